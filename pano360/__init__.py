@@ -1,0 +1,1 @@
+"""The sphere and its media: coordinates, projection, video, shots, plans and rendering."""

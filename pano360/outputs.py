@@ -1,0 +1,81 @@
+"""Outputs that appear whole or not at all."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pano360.errors import OutputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Refuse, before any work, a file that cannot be written or that is one of `inputs`."""
+    path = Path(path)
+    if path.is_dir():
+        raise OutputError(f"Cannot write {path}: it is a folder. Give a file name.")
+    if path.exists():
+        if not path.is_file():
+            raise OutputError(f"Cannot write {path}: it is not a regular file. Give another name.")
+        if any(Path(source).exists() and path.samefile(source) for source in inputs):
+            raise OutputError(f"Cannot write {path}: it is also an input. Give another name.")
+    _probe(path, path.absolute().parent)
+
+
+def check_folder(path: PathLike, empty: bool = False) -> None:
+    """Refuse, before any work, a folder that cannot be written or, with `empty`, that holds anything."""
+    path = Path(path)
+    if empty and path.is_dir() and any(path.iterdir()):
+        raise OutputError(f"{path} already exists and is not empty. Remove it or give another folder.")
+    _probe(path, path.absolute())
+
+
+@contextlib.contextmanager
+def whole_file(path: PathLike) -> Iterator[Path]:
+    """Give a hidden name with the same suffix, which replaces `path` if the block succeeds."""
+    with _staged(Path(path)) as partial:
+        yield partial
+
+
+@contextlib.contextmanager
+def whole_folder(path: PathLike) -> Iterator[Path]:
+    """Give a hidden folder, which becomes `path` if the block succeeds and `path` is absent or empty."""
+    with _staged(Path(path)) as partial:
+        partial.mkdir()
+        yield partial
+
+
+@contextlib.contextmanager
+def _staged(path: Path) -> Iterator[Path]:
+    target = path.resolve()
+    partial = target.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
+    with _writing(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield partial
+        with _writing(path):
+            partial.replace(target)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial)
+        else:
+            partial.unlink(missing_ok=True)
+
+
+def _probe(path: Path, folder: Path) -> None:
+    # Only an attempt tells the truth: os.access approves of read-only mounts and of anything for root.
+    with _writing(path):
+        existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
+        tempfile.TemporaryFile(dir=existing).close()
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
