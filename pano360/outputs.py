@@ -34,6 +34,13 @@ def check_folder(path: PathLike, empty: bool = False) -> None:
     _probe(path, path.absolute())
 
 
+def check_space(path: PathLike, size: int, what: str) -> None:
+    """Refuse, before any work, to write `size` bytes where they do not fit. `what` is a plural noun."""
+    free = shutil.disk_usage(_nearest(Path(path).absolute())).free
+    if size > free:
+        raise OutputError(f"{what} need about {size / 1e9:.1f} GB, and {path} has {free / 1e9:.1f} GB free.")
+
+
 @contextlib.contextmanager
 def whole_file(path: PathLike) -> Iterator[Path]:
     """Give a hidden name with the same suffix, which replaces `path` if the block succeeds."""
@@ -69,8 +76,11 @@ def _staged(path: Path) -> Iterator[Path]:
 def _probe(path: Path, folder: Path) -> None:
     # Only an attempt tells the truth: os.access approves of read-only mounts and of anything for root.
     with _writing(path):
-        existing = next(parent for parent in (folder, *folder.parents) if parent.exists())
-        tempfile.TemporaryFile(dir=existing).close()
+        tempfile.TemporaryFile(dir=_nearest(folder)).close()
+
+
+def _nearest(path: Path) -> Path:
+    return next(parent for parent in (path, *path.parents) if parent.exists())
 
 
 @contextlib.contextmanager

@@ -1,0 +1,17 @@
+"""The CVS paper's ranking losses. Each takes scores of one shape and returns a loss for each."""
+
+from typing import Any
+
+from keras import ops
+
+
+def pairwise_loss(positive: Any, negative: Any) -> Any:
+    """max(0, negative - positive + 1)."""
+    return ops.relu(ops.subtract(negative, positive) + 1.0)
+
+
+def triplet_loss(professional: Any, casual: Any, negative: Any, alpha: float = 0.3) -> Any:
+    """Equation 3: `alpha` weighs professional over casual, and the rest casual over negative."""
+    if not 0 <= alpha <= 1:
+        raise ValueError(f"alpha must be from 0 to 1, not {alpha}.")
+    return alpha * pairwise_loss(professional, casual) + (1 - alpha) * pairwise_loss(casual, negative)

@@ -1,0 +1,81 @@
+"""Stitches the glimpses' score maps, and slides a window over the sphere."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from layers.position_pooling import position_weights
+from pano360 import glimpses
+from pano360.coordinates import grid_angles, to_vectors
+
+SPHERE_GRID = (36, 72)
+
+
+@keras.saving.register_keras_serializable(package="zoo360")
+class SlidingWindow(keras.layers.Layer):
+    """Scores every view in `pano360.glimpses.WINDOWS` from the maps of the 12 enlarged glimpses.
+
+    A window's k x k cell centres are cast onto the sphere, the stitched map is sampled there, and the samples
+    are pooled as in `GaussianPositionPooling`.
+
+    Args:
+        bandwidth: The pooling's bandwidth, in cells.
+
+    Takes (batch * 12, k + 2, k + 2, k * k), and returns a dict:
+        `sphere_map` (batch, 36, 72, k * k): the stitched position score maps, equirectangular.
+        `views` (batch, n, 3): each window's yaw, pitch and fov.
+        `scores` (batch, n): each window's score.
+        `best_view` (batch, 3) and `best_score` (batch, 1): the highest of them.
+    """
+
+    def __init__(self, bandwidth: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.bandwidth = bandwidth
+
+    def compute_output_shape(self, input_shape: tuple) -> dict[str, tuple]:
+        batch, windows = input_shape[0] and input_shape[0] // len(glimpses.GLIMPSES), len(glimpses.WINDOWS)
+        return {
+            "sphere_map": (batch, *SPHERE_GRID, input_shape[-1]),
+            "views": (batch, windows, 3),
+            "scores": (batch, windows),
+            "best_view": (batch, 3),
+            "best_score": (batch, 1),
+        }
+
+    def build(self, input_shape: tuple) -> None:
+        k = math.isqrt(input_shape[-1])
+        if len(input_shape) != 4 or input_shape[-1] != k * k or {*input_shape[1:3]} - {k + 2, None}:
+            raise ValueError(f"Enlarged score maps have shape (n, k + 2, k + 2, k * k), not {input_shape}.")
+        self._cells = len(glimpses.GLIMPSES) * (k + 2) ** 2
+        self._pooling = _table(position_weights(k, self.bandwidth).reshape(k * k, k * k).T)
+        indices, weights = glimpses.sphere_taps(glimpses.cell_directions(glimpses.WINDOWS, k), k)
+        indices = indices * k * k + np.arange(k * k).reshape(k, k, 1)
+        self._window_taps = [_table(taps.reshape(len(taps), -1)) for taps in (indices, weights)]
+        self._map_taps = [_table(t) for t in glimpses.sphere_taps(to_vectors(*grid_angles(*SPHERE_GRID)), k)]
+        self._views = _table(glimpses.WINDOWS)
+
+    def call(self, maps: Any) -> dict[str, Any]:
+        channels = maps.shape[-1]
+        maps = ops.reshape(ops.cast(maps, "float32"), (-1, self._cells, channels))
+        # Pooling is linear, so the channels are mixed once for each map cell, not once for each window.
+        pooled = ops.reshape(ops.matmul(maps, self._pooling), (-1, self._cells * channels))
+        indices, weights = self._window_taps
+        scores = ops.sum(ops.take(pooled, indices, axis=1) * weights, axis=-1)
+        indices, weights = self._map_taps
+        return {
+            "sphere_map": ops.sum(ops.take(maps, indices, axis=1) * weights[..., None], axis=-2),
+            "views": ops.zeros_like(scores)[..., None] + self._views,
+            "scores": scores,
+            "best_view": ops.take(self._views, ops.argmax(scores, axis=1), axis=0),
+            "best_score": ops.max(scores, axis=1, keepdims=True),
+        }
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "bandwidth": self.bandwidth}
+
+
+def _table(values: np.ndarray) -> Any:
+    return ops.convert_to_tensor(values.astype(np.int32 if values.dtype.kind == "i" else np.float32))

@@ -1,0 +1,62 @@
+"""The 12 glimpses that cover the sphere, and how their score maps join into one. NumPy only.
+
+A glimpse's map has k + 2 cells a side. The inner k tile the glimpse, and the outer ring lets
+interpolation reach its edge.
+"""
+
+import numpy as np
+
+from pano360.coordinates import bilinear_taps
+from pano360.rectilinear import cell_centres, sphere_to_view, view_to_sphere
+
+ASPECT = 4 / 3
+FOV = 90.0
+YAWS = (0.0, 90.0, -180.0, -90.0)
+PITCHES = (0.0, 67.5, -67.5)
+GLIMPSES = np.array([(yaw, pitch, FOV) for yaw in YAWS for pitch in PITCHES])
+"""Rows of yaw, pitch and fov."""
+
+WINDOW_FOVS = (65.5, 90.0, 110.0)
+WINDOWS = np.array(
+    [(yaw, pitch, fov) for fov in WINDOW_FOVS for pitch in range(-80, 81, 10) for yaw in range(-180, 180, 10)]
+)
+"""The places of the sliding window: rows of yaw, pitch and fov."""
+
+MOST_OVERLAPPING = 4
+
+PANORAMA_SIZE = (1024, 512)
+CLIP_SIZE = (320, 240)
+"""Width and height at which panoramas are searched, and of a glimpse that is about as detailed."""
+
+
+def cell_directions(views: np.ndarray, cells: int, zoom: float = 1.0) -> np.ndarray:
+    """Unit vectors (n, cells, cells, 3) through a grid on each of n 4:3 views, enlarged by `zoom`."""
+    places = zoom * cell_centres(cells)
+    yaw, pitch, fov = views.T[:, :, None, None]
+    return view_to_sphere(places[None, :], places[:, None], yaw, pitch, fov, ASPECT)
+
+
+def glimpse_taps(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """How each glimpse's map is sampled in these directions, before blending.
+
+    Returns indices (..., 12, 4) into the 12 flattened maps, their bilinear weights, and each glimpse's
+    share (..., 12) of the blend, which falls from its centre to its edge and is zero outside it.
+    """
+    yaw, pitch, fov = GLIMPSES.T
+    places = np.stack(sphere_to_view(vectors[..., None, :], yaw, pitch, fov, ASPECT))
+    # The slack keeps a direction on the border between two glimpses inside both.
+    shares = np.maximum(1 + 1e-6 - np.abs(places), 0).prod(axis=0)
+    columns, rows, weights = bilinear_taps(*((np.clip(places, -1, 1) + 1) * k / 2 + 0.5))
+    indices = (np.arange(len(GLIMPSES))[:, None] * (k + 2) + rows) * (k + 2) + columns
+    return indices, weights, shares / shares.sum(axis=-1, keepdims=True)
+
+
+def sphere_taps(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Indices into the 12 flattened maps, and weights, each (..., 16), that sample the stitched map."""
+    indices, weights, shares = glimpse_taps(vectors, k)
+    covering = np.argsort(-shares, axis=-1)[..., :MOST_OVERLAPPING, None]
+    shape = (*vectors.shape[:-1], -1)
+    return (
+        np.take_along_axis(indices, covering, axis=-2).reshape(shape),
+        np.take_along_axis(weights * shares[..., None], covering, axis=-2).reshape(shape),
+    )

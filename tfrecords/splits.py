@@ -1,0 +1,79 @@
+"""Training and validation splits that never share a source or an event."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from pano360.command import log
+from pano360.errors import InputError
+from tfrecords.manifest import TRAIN, VALIDATION
+
+
+def event_of(file: Path, root: Path) -> str:
+    """The subfolder of `root` that holds a file or, if there is none, the file's own name without suffix."""
+    first, *deeper = file.relative_to(root).parts
+    return first if deeper else file.stem
+
+
+def content_key(file: Path) -> str:
+    """Text that copies of a file share, from its size and its two ends."""
+    size = file.stat().st_size
+    with file.open("rb") as stream:
+        head = stream.read(1 << 16)
+        stream.seek(max(0, size - (1 << 16)))
+        return f"{size}-{hashlib.sha256(head + stream.read()).hexdigest()}"
+
+
+def split(sources: Iterable[tuple[str, tuple[str, ...]]], fraction: float) -> list[str]:
+    """The split of each source, given as its part (class) and its keys.
+
+    Sources that share any key, such as `event_of` or `content_key`, stay together, across parts too. Each
+    part gives about `fraction` of its sources to validation, and always keeps some for training.
+    """
+    if not 0 <= fraction < 1:
+        raise InputError(f"The validation share must be at least 0 and below 1, not {fraction}.")
+    sources = list(sources)
+    groups = _groups([keys for _, keys in sources])
+    members: dict[str, Counter[str]] = defaultdict(Counter)
+    for (part, _), group in zip(sources, groups, strict=True):
+        members[group][part] += 1
+    totals = Counter(part for part, _ in sources)
+    held: Counter[str] = Counter()
+    validation = set()
+    # Groups that fit the share go first, so that one large event does not take most of the data.
+    order = sorted(
+        members,
+        key=lambda group: (
+            max(1.0, *(count / max(1.0, fraction * totals[part]) for part, count in members[group].items())),
+            hashlib.sha256(group.encode(errors="surrogateescape")).digest(),
+        ),
+    )
+    for group in order:
+        counts = members[group]
+        wanted = any(
+            held[part] + (count / 2 if held[part] else 0) < fraction * totals[part] for part, count in counts.items()
+        )
+        if wanted and all(held[part] + count < totals[part] for part, count in counts.items()):
+            validation.add(group)
+            held += counts
+    for part in totals:
+        if fraction and not held[part]:
+            log.warning("No %s source can be held out: validation needs a second video or subfolder.", part)
+    return [VALIDATION if group in validation else TRAIN for group in groups]
+
+
+def _groups(sources: list[tuple[str, ...]]) -> list[str]:
+    """Union-find: a name for the group of each source."""
+    parents: dict[str, str] = {}
+
+    def root(key: str) -> str:
+        while parents.setdefault(key, key) != key:
+            parents[key] = parents[parents[key]]
+            key = parents[key]
+        return key
+
+    for first, *others in sources:
+        for key in others:
+            parents[root(key)] = root(first)
+    return [root(keys[0]) for keys in sources]

@@ -1,0 +1,1 @@
+"""The saliency task: how its models are trained and called."""

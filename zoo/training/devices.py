@@ -1,0 +1,54 @@
+"""Where training runs: one device, every GPU of a machine, or the machines named in `TF_CONFIG`."""
+
+import contextlib
+from collections.abc import Iterator
+
+import keras
+import tensorflow as tf
+
+from pano360.command import log
+from pano360.errors import InputError
+
+
+def open_strategy() -> tf.distribute.Strategy:
+    """The strategy for the visible devices, which are named in the log. Call it before any TensorFlow op."""
+    try:
+        cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec()
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"TF_CONFIG cannot be read: {error}") from error
+    strategy = tf.distribute.MultiWorkerMirroredStrategy() if cluster.jobs else None
+    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    if strategy is None:
+        strategy = tf.distribute.MirroredStrategy(devices) if len(devices) > 1 else tf.distribute.get_strategy()
+    cards = [tf.config.experimental.get_device_details(gpu) for gpu in tf.config.get_visible_devices("GPU")]
+    names = ", ".join(card.get("device_name", "GPU") for card in cards) or "the CPU (no GPU is visible)"
+    replicas = strategy.num_replicas_in_sync
+    log.info("Training on %s%s", names, f", with {replicas} replicas in all" if replicas > 1 else "")
+    return strategy
+
+
+def is_chief(strategy: tf.distribute.Strategy) -> bool:
+    """Whether this process is the one that writes the run folder."""
+    return strategy.cluster_resolver is None or strategy.extended.should_checkpoint
+
+
+@contextlib.contextmanager
+def training_modes(network: keras.Model, mixed_precision: bool, synchronized: bool) -> Iterator[None]:
+    """Switch on what belongs to this run and not to the model, so that the saved model has neither."""
+    layers = list(network._flatten_layers())
+    policies = [layer.dtype_policy for layer in layers]
+    norms = [layer for layer in layers if isinstance(layer, keras.layers.BatchNormalization)]
+    if mixed_precision:
+        policy = "mixed_float16" if tf.config.list_logical_devices("GPU") else "mixed_bfloat16"
+        for layer in layers:
+            if not isinstance(layer, keras.Model | keras.layers.InputLayer):
+                layer.dtype_policy = policy
+    for norm in norms:
+        norm.synchronized = synchronized
+    try:
+        yield
+    finally:
+        for layer, before in zip(layers, policies, strict=True):
+            layer.dtype_policy = before
+        for norm in norms:
+            norm.synchronized = False

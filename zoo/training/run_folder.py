@@ -1,0 +1,72 @@
+"""A run folder's layout, and the settings kept in it."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pano360.errors import InputError, OutputError
+from pano360.outputs import check_folder, whole_file
+from zoo.loading import MODEL_FILE
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides a run's result.
+
+    Attributes:
+        data: The records' folder, or None for the generated sample.
+        records: Their identity, so that a run is not resumed on other data.
+        start: The trained model that is fine-tuned, if any.
+        values: The preset's settings after the user's changes.
+    """
+
+    model: str
+    preset: str
+    data: str | None
+    records: str | None
+    start: str | None
+    values: dict[str, Any]
+
+
+class RunFolder:
+    """The files of one run."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model = path / MODEL_FILE
+        self.settings = path / "settings.json"
+        self.history = path / "history.json"
+        self.last = path / "checkpoints" / "last.npz"
+        self.best = path / "checkpoints" / "best.npz"
+        self.logs = path / "logs"
+        self.cache = path / "cache"
+        self.sample = path / "sample"
+
+    def check_new(self) -> None:
+        """Refuse a folder that holds anything but a run that never finished an epoch."""
+        if self.model.exists() or self.best.exists():
+            raise OutputError(f"{self.path} already holds a run. Go on with --resume, or give another --out.")
+        check_folder(self.path, empty=not self.settings.exists() and any(self.path.glob("[!.]*")))
+
+    def read_settings(self) -> Settings:
+        if not self.settings.is_file():
+            raise InputError(f"{self.path} holds no run to resume. Leave out --resume to start one.")
+        try:
+            fields = json.loads(self.settings.read_bytes())
+            if (version := fields.pop("format_version")) != FORMAT_VERSION:
+                raise ValueError(f"its format version is {version}, and this zoo360 reads {FORMAT_VERSION}")
+            return Settings(**fields)
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{self.settings} cannot be read: {error}.") from error
+
+    def write_settings(self, settings: Settings) -> None:
+        write_json(self.settings, {"format_version": FORMAT_VERSION, **dataclasses.asdict(settings)})
+
+
+def write_json(path: Path, value: Any) -> None:
+    with whole_file(path) as partial:
+        partial.write_text(json.dumps(value, indent=2, default=str) + "\n", encoding="utf-8")

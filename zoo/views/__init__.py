@@ -1,0 +1,1 @@
+"""The view-scoring task: how its models are trained and called."""

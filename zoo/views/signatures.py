@@ -1,0 +1,29 @@
+"""How a view-scoring model is called: on one view's clip, and on panorama frames."""
+
+import keras
+
+import layers
+from pano360.glimpses import CLIP_SIZE, PANORAMA_SIZE
+from zoo.views.parts import Parts
+
+
+def signatures(model: keras.Model) -> dict[str, keras.Model]:
+    """`serving_default` scores a clip. `search`, for a model with a score map, scores the whole sphere."""
+    parts = Parts.of(model)
+    clip = keras.Input((parts.frames, *CLIP_SIZE[::-1], 3), dtype="uint8", name="clip")
+    features = [stream.network(stream.resampler(clip)) for stream in parts.streams]
+    twins = {"serving_default": keras.Model({"clip": clip}, parts.outputs(features))}
+    if parts.pooling is not None:
+        twins["search"] = _search(parts, parts.pooling.bandwidth)
+    return twins
+
+
+def _search(parts: Parts, bandwidth: float) -> keras.Model:
+    """The paper's inference: 12 enlarged glimpses, their stitched maps, and the sliding window."""
+    panorama = keras.Input((parts.frames, *PANORAMA_SIZE[::-1], 3), dtype="uint8", name="panorama")
+    features = []
+    for stream in parts.streams:
+        resampler = stream.resampler
+        glimpses = layers.Glimpses(resampler.frames, resampler.enlarged_size, resampler.enlarged_zoom)
+        features.append(stream.network(glimpses(panorama)))
+    return keras.Model({"panorama": panorama}, layers.SlidingWindow(bandwidth)(parts.decode(features)))
