@@ -1,0 +1,78 @@
+"""Opening a media file, and reading its packets with an eye for damage."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition, Stream
+
+from pano360.errors import InputError
+from pano360.shapes import MAX_SIDE
+
+STILL_FORMATS = ("image2", "jpeg_pipe", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")
+# FFmpeg also opens playlists, which name other files and addresses, and draws plain text as a video.
+_FORMATS = ("mov", "matroska", "mpegts", "mpeg", "avi", "flv", "ogg", "asf", "mxf", *STILL_FORMATS)
+_OPTIONS = {
+    "format_whitelist": ",".join(_FORMATS),
+    "protocol_whitelist": "file",
+    "pattern_type": "none",
+    "max_pixels": str((MAX_SIDE + 128) ** 2),
+}
+
+
+def open_container(path: Path) -> InputContainer:
+    """Open a video or a picture, or raise `InputError`."""
+    if not path.is_file():
+        problem = "is a folder. Give a file" if path.is_dir() else "is not a regular file"
+        raise InputError(f"{path} {problem if path.exists() else 'does not exist'}.")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Copy or download it again.")
+    try:
+        return av.open(f"file:{path}", options=dict(_OPTIONS), metadata_errors="replace")
+    except PermissionError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except av.FFmpegError as error:
+        with path.open("rb") as file:
+            if file.read(8)[4:] == b"ftyp":
+                raise InputError(
+                    f"{path} is truncated: its index is missing or damaged. Copy or download it again."
+                ) from error
+        raise InputError(f"{path} is not a video or a picture, or its start is damaged.") from error
+
+
+def video_streams(container: InputContainer) -> list[av.VideoStream]:
+    """The video tracks, largest first, without cover art."""
+    streams = [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
+    return sorted(streams, key=lambda stream: -stream.width * stream.height if stream.codec_context else 0)
+
+
+def damaged(path: Path, time: float) -> InputError:
+    """The error for a file that cannot be decoded at a time."""
+    return InputError(
+        f"{path} is damaged at about {max(time, 0):.1f} s. Copy or download it again, or use another part of it."
+    )
+
+
+def packets(container: InputContainer, stream: Stream, path: Path, origin: float) -> Iterator[av.Packet]:
+    """A stream's packets from the current position. Raises `InputError` where data was lost."""
+    # Matroska's reader skips over damage without a word, which leaves a hole in both bytes and time.
+    watch = "matroska" in container.format.name
+    position, reached = None, None
+    try:
+        for packet in container.demux() if watch else container.demux(stream):
+            if not packet.size:
+                continue
+            if packet.pts is not None:
+                time = float(packet.pts * packet.time_base) - origin
+                if watch and packet.pos is not None:
+                    if position and reached is not None and packet.pos > position + 256 and time > reached + 0.1:
+                        raise damaged(path, reached)
+                    position = max(position or 0, packet.pos) + packet.size
+                reached = time if reached is None else max(reached, time)
+            if packet.stream_index == stream.index:
+                if packet.is_corrupt:
+                    raise damaged(path, reached or 0)
+                yield packet
+    except av.FFmpegError as error:
+        raise damaged(path, reached or 0) from error

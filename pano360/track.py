@@ -1,0 +1,193 @@
+"""The facts about a file's video track, gathered and checked when it is opened."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+
+from pano360.colour import Colour
+from pano360.containers import STILL_FORMATS, open_container, video_streams
+from pano360.errors import InputError
+from pano360.shapes import MAX_SIDE, Size
+
+STILL_DURATION = 5.0
+"""A still lasts one segment."""
+
+_TILED_BRANDS = ("heic", "heix", "mif1", "avif")
+
+
+@dataclass(frozen=True)
+class Orientation:
+    """How to turn a stored picture upright: swap its axes, then reverse its columns and rows."""
+
+    swap: bool = False
+    mirror: bool = False
+    flip: bool = False
+
+    @classmethod
+    def of(cls, frame: av.VideoFrame) -> "Orientation":
+        """From the display matrix, which FFmpeg also derives from a photo's EXIF data."""
+        matrix = side_data(frame, "DISPLAYMATRIX")
+        if matrix is None:
+            return cls()
+        a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+        return cls(True, c < 0, b < 0) if abs(b) > abs(a) else cls(False, a < 0, d < 0)
+
+    def size(self, size: Size) -> Size:
+        """A stored size as shown, or a shown size as stored."""
+        return (size[1], size[0]) if self.swap else size
+
+    def apply(self, picture: np.ndarray) -> np.ndarray:
+        """The picture upright, sharing its memory."""
+        picture = picture.swapaxes(0, 1) if self.swap else picture
+        return picture[:: -1 if self.flip else 1, :: -1 if self.mirror else 1]
+
+
+@dataclass(frozen=True)
+class Track:
+    """A video track, or a still as a track of one frame.
+
+    Attributes:
+        index: The stream's number in the file.
+        origin: The first frame's timestamp, in seconds. Every other time counts from it.
+        size: The stored picture once upright, in pixels that need not be square.
+        pixel_aspect: The width over the height of one such pixel.
+        twin: Whether the file has a second track of the same size, as raw files of two lenses do.
+        spherical, stereo: FFmpeg's `AVSphericalMapping` and `AVStereo3D` for the track, if it has them.
+    """
+
+    path: Path
+    index: int
+    is_still: bool
+    origin: float
+    duration: float
+    rate: Fraction
+    size: Size
+    pixel_aspect: float
+    orientation: Orientation
+    colour: Colour
+    has_sound: bool
+    twin: bool
+    spherical: bytes | None
+    stereo: bytes | None
+
+    def picture(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
+        """A whole frame as upright RGB uint8 of `size`."""
+        return self.orientation.apply(self.colour.to_rgb(frame, self.orientation.size(size)))
+
+
+def side_data(frame: av.VideoFrame, kind: str) -> bytes | None:
+    """A frame's side data of one kind."""
+    data = frame.side_data.get(kind)
+    return None if data is None else bytes(data)
+
+
+def probe(path: Path) -> tuple[Track, av.VideoFrame]:
+    """A file's track and its first frame. Raises `InputError` if it has none, or is too large or cut short."""
+    with open_container(path) as container:
+        streams = video_streams(container)
+        if not streams:
+            raise InputError(f"{path} has no picture{', only sound' if container.streams.audio else ''}.")
+        stream = streams[0]
+        if container.metadata.get("major_brand") in _TILED_BRANDS:
+            raise InputError(f"{path} is a HEIF or AVIF picture. Export it as JPEG or PNG first.")
+        if stream.codec_context is None:
+            raise InputError(f"{path} is in a codec that cannot be decoded. Export it as H.264 or HEVC first.")
+        _check_size(path, stream.width, stream.height)
+        is_still = container.format.name in STILL_FORMATS
+        frame = _first_frame(path, container, stream, is_still)
+        _check_size(path, frame.width, frame.height)
+
+        origin = 0.0 if is_still else float((frame.best_effort_timestamp or 0) * (stream.time_base or 0))
+        rate = _rate(stream)
+        orientation = Orientation.of(frame)
+        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        track = Track(
+            path=path,
+            index=stream.index,
+            is_still=is_still,
+            origin=origin,
+            duration=STILL_DURATION if is_still else round(_end(path, container, stream, rate) - origin, 6),
+            rate=rate,
+            size=orientation.size((frame.width, frame.height)),
+            pixel_aspect=1 / pixel_aspect if orientation.swap else pixel_aspect,
+            orientation=orientation,
+            colour=Colour.of(frame),
+            has_sound=bool(container.streams.audio),
+            twin=any(
+                other.codec_context and (other.width, other.height) == (stream.width, stream.height)
+                for other in streams[1:]
+            ),
+            spherical=side_data(frame, "SPHERICAL"),
+            stereo=side_data(frame, "STEREO3D"),
+        )
+    return track, frame
+
+
+def _check_size(path: Path, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"{path} is {width}x{height}, above the limit of {MAX_SIDE} pixels a side. Shrink it first.")
+
+
+def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream, is_still: bool) -> av.VideoFrame:
+    stream.codec_context.options = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
+    if is_still:
+        stream.codec_context.options["err_detect"] = "explode"
+    try:
+        return next(container.decode(stream))
+    except (av.FFmpegError, StopIteration) as error:
+        raise InputError(
+            f"{path} cannot be decoded: it is truncated, damaged, not a {'picture' if is_still else 'video'}, "
+            f"or above the limit of {MAX_SIDE} pixels a side."
+        ) from error
+
+
+def _rate(stream: av.VideoStream) -> Fraction:
+    """The nominal rate. With variable timing that can be the clock's tick, and then the average serves."""
+    nominal, average = stream.guessed_rate, stream.average_rate
+    rate = average if average and (not nominal or nominal > max(2 * average, 61)) else nominal
+    return Fraction(rate.numerator, rate.denominator).limit_denominator(1001) if rate else Fraction(30)
+
+
+def _end(path: Path, container: InputContainer, stream: av.VideoStream, rate: Fraction) -> float:
+    """When the last frame ends, from the last packets, which also show whether the file is all there."""
+    entries = stream.index_entries
+    if len(entries) and entries[len(entries) - 1].pos + entries[len(entries) - 1].size > path.stat().st_size:
+        raise InputError(f"{path} is truncated: its last frames are missing. Copy or download it again.")
+    promised = (container.duration or 0) / av.time_base
+    first = (container.start_time or 0) / av.time_base
+    margin, ends = 1.0, {}
+    while stream.index not in ends:
+        from_start = margin >= promised
+        try:
+            if not from_start:
+                container.seek(round((first + promised - margin) * av.time_base))
+            with open_container(path) if from_start else nullcontext(container) as reader:
+                ends = _last_times(reader, stream.index, rate)
+        except av.FFmpegError:
+            ends = {}
+        if from_start and stream.index not in ends:
+            raise InputError(f"{path} is damaged: its last frames cannot be read. Copy or download it again.")
+        margin *= 8
+    if max(ends.values()) < promised - max(0.25, 2 / rate):
+        raise InputError(
+            f"{path} is truncated: it stops after {max(ends.values()):.1f} of its {promised:.1f} s. "
+            "Copy or download it again."
+        )
+    return ends[stream.index]
+
+
+def _last_times(container: InputContainer, index: int, rate: Fraction) -> dict[int, float]:
+    """When each stream ends, reading on from the current position."""
+    ends: dict[int, float] = {}
+    for packet in container.demux():
+        stamp = packet.dts if packet.pts is None else packet.pts
+        if packet.size and stamp is not None and not packet.is_discard:
+            length = (packet.duration or 0) * packet.time_base or (packet.stream_index == index) / rate
+            end = float(stamp * packet.time_base + length)
+            ends[packet.stream_index] = max(end, ends.get(packet.stream_index, end))
+    return ends

@@ -1,0 +1,165 @@
+"""Writing videos and pictures, whole or not at all."""
+
+import contextlib
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.container import OutputContainer
+from av.video.frame import PictureType
+from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
+
+from pano360 import boxes
+from pano360.colour import BT709, rgb_to_video
+from pano360.errors import InputError, OutputError
+from pano360.outputs import PathLike, whole_file
+from pano360.rectilinear import View
+from pano360.shapes import Size, check_size
+from pano360.sound import SAMPLE_RATE, Soundtrack, fade_out
+from pano360.source import Source
+
+VIDEO_OUTPUTS = (".mp4", ".m4v", ".mov")
+PICTURE_OUTPUTS = (".jpg", ".jpeg", ".png")
+X264_OPTIONS = {"preset": "veryfast", "crf": "20"}
+
+_AHEAD = View(0.0, 0.0, 90.0)
+
+
+class VideoWriter:
+    """Takes the frames of a video, in order. `write_video` makes one."""
+
+    def __init__(
+        self, path: Path, container: OutputContainer, size: Size, rate: Fraction, sound: Soundtrack | None, start: float
+    ) -> None:
+        self.frames = 0
+        self._path, self._container, self._size, self._rate = path, container, size, rate
+        self._soundtrack, self._start = sound, start
+        self._video = container.add_stream("libx264", rate, options=dict(X264_OPTIONS))
+        codec = self._video.codec_context
+        codec.width, codec.height, codec.pix_fmt, codec.thread_type = *size, "yuv420p", "FRAME"
+        codec.colorspace, codec.color_range = BT709, ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        self._audio = container.add_stream("aac", SAMPLE_RATE, layout="stereo", bit_rate=192000) if sound else None
+        self._samples = 0
+        # The latest frame's sound waits, so that it can fade out if it is the last.
+        self._held: np.ndarray | None = None
+
+    def write(self, image: np.ndarray) -> None:
+        """Add an RGB uint8 frame of the video's size."""
+        if image.shape != (self._size[1], self._size[0], 3) or image.dtype != np.uint8:
+            raise InputError(f"A frame must be uint8 {(*self._size[::-1], 3)}, not {image.dtype} {image.shape}.")
+        self.write_frame(rgb_to_video(image), self._start + float(self.frames / self._rate), _AHEAD)
+
+    def write_frame(self, frame: av.VideoFrame, time: float, view: View) -> None:
+        """Add a frame from `Colour.to_video`, with the sound heard at `time` in the source when facing `view`."""
+        frame.pts, frame.time_base, frame.pict_type = self.frames, 1 / self._rate, PictureType.NONE
+        self.frames += 1
+        with _writing(self._path):
+            self._container.mux(self._video.encode(frame))
+        if self._soundtrack:
+            if self._held is not None:
+                self._write_sound(self._held)
+            self._held = self._soundtrack.next_frame(time, view)
+
+    def _write_sound(self, sound: np.ndarray) -> None:
+        assert self._audio is not None
+        block = av.AudioFrame.from_ndarray(np.ascontiguousarray(np.clip(sound, -1, 1)), "fltp", "stereo")
+        block.sample_rate, block.time_base, block.pts = SAMPLE_RATE, Fraction(1, SAMPLE_RATE), self._samples
+        self._samples += block.samples
+        with _writing(self._path):
+            self._container.mux(self._audio.encode(block))
+
+    def _finish(self) -> None:
+        if not self.frames:
+            raise OutputError(f"Cannot write {self._path}: the video has no frames.")
+        if self._held is not None:
+            self._write_sound(fade_out(self._held))
+        with _writing(self._path):
+            self._container.mux(self._video.encode(None))
+            if self._audio:
+                self._container.mux(self._audio.encode(None))
+            self._container.close()
+
+
+@contextlib.contextmanager
+def write_video(
+    path: PathLike,
+    size: Size,
+    rate: float | Fraction,
+    *,
+    spherical: bool = False,
+    sound: Source | None = None,
+    start: float = 0.0,
+) -> Iterator[VideoWriter]:
+    """Write H.264 in MP4. The file appears when the block ends without an error.
+
+    Args:
+        size: Width and height, both even.
+        rate: Frames a second.
+        spherical: Tag the video as an equirectangular sphere.
+        sound: A source whose sound, if it has any, runs along from `start` seconds, as stereo.
+
+    Example:
+        with write_video("out.mp4", (1024, 512), source.rate, spherical=True, sound=source) as video:
+            for sample in sample_frames(source, (1024, 512), source.rate):
+                video.write(sample.image)
+    """
+    path, rate = Path(path), Fraction(rate).limit_denominator(1001)
+    check_suffix(path, VIDEO_OUTPUTS)
+    check_video_size(size)
+    with contextlib.ExitStack() as stack:
+        soundtrack = stack.enter_context(Soundtrack(sound, rate)) if sound and sound.track.has_sound else None
+        partial = stack.enter_context(whole_file(path))
+        with _writing(path):
+            options = {} if spherical else {"movflags": "+faststart"}
+            container = av.open(f"file:{partial}", "w", container_options=options)
+        try:
+            writer = VideoWriter(path, container, size, rate, soundtrack, start)
+            yield writer
+            writer._finish()
+        finally:
+            with contextlib.suppress(av.FFmpegError, OSError):
+                container.close()
+        if spherical:
+            with _writing(path):
+                boxes.add_to_video_track(partial, boxes.EQUIRECTANGULAR)
+
+
+def write_picture(path: PathLike, image: np.ndarray) -> None:
+    """Write RGB (h, w, 3) or grey (h, w) pixels as JPEG or PNG, by the suffix. PNG also takes uint16."""
+    path = Path(path)
+    check_suffix(path, PICTURE_OUTPUTS)
+    with whole_file(path) as partial, _writing(path):
+        partial.write_bytes(encode_picture(image, path.suffix))
+
+
+def encode_picture(image: np.ndarray, suffix: str = ".jpg", quality: int = 95) -> bytes:
+    """The bytes of a JPEG or PNG file of RGB or grey pixels."""
+    if image.dtype != np.uint8 and (image.dtype, suffix.lower()) != (np.uint16, ".png"):
+        raise InputError(f"A {suffix} picture cannot hold {image.dtype} pixels. Convert them to uint8.")
+    stored = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.shape[2:] == (3,) else image
+    settings = [] if suffix.lower() == ".png" else [cv2.IMWRITE_JPEG_QUALITY, quality]
+    return cv2.imencode(suffix, stored, settings)[1].tobytes()
+
+
+def check_suffix(path: Path, suffixes: tuple[str, ...]) -> None:
+    """Refuse a name that does not end in one of `suffixes`."""
+    if path.suffix.lower() not in suffixes:
+        raise OutputError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+
+
+def check_video_size(size: Size) -> None:
+    """Refuse a size that 4:2:0 H.264 cannot have."""
+    if any(side % 2 for side in check_size(size)):
+        raise InputError(f"A video's width and height must be even, and {size[0]}x{size[1]} is not.")
+
+
+@contextlib.contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (av.FFmpegError, OSError) as error:
+        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
