@@ -1,0 +1,107 @@
+"""The signatures of an export: the model's own, their twins that take picture files, and its identity."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from export.pictures import decode_all
+from pano360.errors import InputError
+from serving.names import IDENTITY_SIGNATURE
+from zoo.predictor import digest, signatures_of
+
+Specs = Mapping[str, tf.TensorSpec]
+
+
+@dataclass(frozen=True)
+class Signature:
+    """One way to call an export. `source` names the model's own signature whose results it gives."""
+
+    inputs: Specs
+    function: Any
+    source: str | None
+
+
+class Graph:
+    """A model traced for export.
+
+    Attributes:
+        twins: The Keras models behind the model's own signatures.
+        signatures: Everything that is exported.
+    """
+
+    def __init__(self, model: keras.Model) -> None:
+        if keras.backend.backend() != "tensorflow":
+            raise InputError("TensorFlow Serving runs only exports made with KERAS_BACKEND=tensorflow.")
+        self.twins = signatures_of(model)
+        self.signatures = {IDENTITY_SIGNATURE: _identity(digest(model))}
+        for name, twin in self.twins.items():
+            self.signatures |= _variants(name, twin)
+
+    def save(self, folder: Path) -> None:
+        # Saving Keras objects stores their variables twice, and the server then restores the copies that the graph
+        # does not read. So only the TensorFlow variables inside them are tracked.
+        module = tf.Module()
+        module.weights = list({id(v): v.value for twin in self.twins.values() for v in twin.variables}.values())
+        functions = {name: signature.function for name, signature in self.signatures.items()}
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(module, str(folder), functions, options)
+
+
+def is_picture(spec: tf.TensorSpec) -> bool:
+    """Whether an input is (batch, H, W, 3) or (batch, frames, H, W, 3) pixels."""
+    return spec.dtype == tf.uint8 and spec.shape.rank in (4, 5) and spec.shape[-1] == 3
+
+
+def _variants(name: str, twin: keras.Model) -> dict[str, Signature]:
+    specs = {key: tf.TensorSpec(tensor.shape, tensor.dtype, key) for key, tensor in twin.input.items()}
+    # Traced once, so that the file holds one copy for all variants.
+    network = tf.function(lambda inputs: twin(inputs, training=False), input_signature=[specs], autograph=False)
+    pictures = {key: spec for key, spec in specs.items() if is_picture(spec)}
+
+    def from_files(inputs: dict[str, tf.Tensor]) -> Any:
+        return network(inputs | {key: _pixels(inputs[key], spec) for key, spec in pictures.items()})
+
+    stills = {key: tf.TensorSpec([None], tf.string, key) for key in pictures}
+    clips = {
+        key: tf.TensorSpec(s.shape[:2], tf.string, key)
+        for key, s in pictures.items()
+        if s.shape[1:-3].num_elements() > 1
+    }
+    variants = {name: _signature(network, specs, name)}
+    if stills:
+        variants[f"{name}_bytes"] = _signature(from_files, specs | stills, name)
+    if clips:
+        variants[f"{name}_frames_bytes"] = _signature(from_files, specs | stills | clips, name)
+    return variants
+
+
+def _pixels(files: tf.Tensor, spec: tf.TensorSpec) -> tf.Tensor:
+    """Decode files (batch,) or (batch, frames) to `spec`. A still stands for every frame of a clip."""
+    shape = spec.shape.as_list()[1:]
+    pixels = decode_all(tf.reshape(files, [-1]), *shape[-3:-1])
+    if len(shape) == 4 and files.shape.rank == 1:
+        pixels = tf.tile(pixels[:, None], [1, shape[0], 1, 1, 1])
+    return tf.reshape(pixels, [-1, *shape])
+
+
+def _identity(weights: str) -> Signature:
+    # A server that batches needs an input and an output with a batch axis.
+    specs = {"query": tf.TensorSpec([None], tf.string, "query")}
+    return _signature(lambda inputs: {"weights_sha256": tf.fill(tf.shape(inputs["query"]), weights)}, specs, None)
+
+
+def _signature(body: Callable[..., Any], specs: Specs, source: str | None) -> Signature:
+    def guarded(**inputs: tf.Tensor) -> Any:
+        # The server does not compare a request with the signature, and a reshape would hide the mistake.
+        shaped = {key: tf.ensure_shape(inputs[key], spec.shape, name=key) for key, spec in specs.items()}
+        sizes = tf.stack([tf.shape(tensor)[0] for tensor in shaped.values()])
+        message = ["All inputs must have the same batch size, above zero, not", sizes]
+        agreed = tf.raw_ops.Assert(condition=tf.reduce_all((sizes == sizes[0]) & (sizes > 0)), data=message)
+        with tf.control_dependencies([agreed]):
+            return body({key: tf.identity(tensor) for key, tensor in shaped.items()})
+
+    return Signature(specs, tf.function(guarded, autograph=False).get_concrete_function(**specs), source)

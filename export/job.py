@@ -1,0 +1,59 @@
+"""Publishes a model as the next version in a models folder."""
+
+import contextlib
+from pathlib import Path
+
+from filelock import FileLock
+
+from pano360.command import log
+from pano360.outputs import PathLike, check_file, check_folder, whole_folder
+from serving.folder import CONTAINER_CONFIG, MODELS_CONFIG, versions_in
+from serving.names import check_label, check_name
+from zoo.loading import ModelLike, load, name_of
+
+
+def export_model(model: ModelLike, out: PathLike = "models", name: str | None = None, label: str | None = None) -> Path:
+    """Write `out/NAME/VERSION`, enter it in the server's settings, and return it.
+
+    The version appears whole, and only after a session has run it and agreed with the Keras model.
+
+    Args:
+        model: A name with shipped weights, a run folder, a `.keras` file or a loaded model.
+        name: The served name. By default it is that of the model, the run folder or the file.
+        label: Is set, or moved, to the new version.
+    """
+    root, own_name = Path(out), name_of(model)
+    name = own_name if name is None else name
+    check_name(name)
+    if label is not None:
+        check_label(label)
+    base = root / name
+    check_folder(base)
+    for file in (MODELS_CONFIG, CONTAINER_CONFIG):
+        check_file(root / file)
+
+    from export.checks import check_graph, check_results, check_signatures
+    from export.graph import Graph
+    from export.samples import write_warmup
+    from serving.config import read_config, register
+
+    read_config(root)
+    log.info("Exporting %s", name)
+    graph = Graph(load(model))
+    root.mkdir(parents=True, exist_ok=True)
+    with FileLock(root / ".lock"):
+        earlier = versions_in(base)
+        version = max(earlier, default=0) + 1
+        if earlier:
+            check_signatures(graph, earlier[version - 1])
+        try:
+            with whole_folder(base / str(version)) as partial:
+                graph.save(partial)
+                check_graph(partial)
+                write_warmup(graph, partial, name)
+                check_results(graph, partial)
+        finally:
+            with contextlib.suppress(OSError):
+                base.rmdir()  # Only a first export that failed leaves it empty.
+        register(root, name, version, label)
+    return base / str(version)

@@ -1,0 +1,33 @@
+"""Serve a models folder over gRPC, for development and tests. In production, use tensorflow_model_server."""
+
+import argparse
+import os
+from pathlib import Path
+
+import serving
+from pano360.command import Parser, run
+from serving.folder import check_exports
+
+
+def port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
+    return int(text)
+
+
+def main() -> None:
+    parser = Parser(prog="python -m serving", description=__doc__)
+    add = parser.add_argument
+    add("--models", type=Path, default="models", metavar="DIR", help="written by python -m export (models)")
+    add("--port", type=port, default=8500, metavar="N", help="0 takes any free port (8500)")
+    add("--host", default="127.0.0.1", help="the address to listen on; there is no authentication (127.0.0.1)")
+    arguments = parser.parse_args()
+    check_exports(arguments.models)
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    with serving.Server(arguments.models, arguments.port, arguments.host) as server:
+        print(f"Serving {arguments.models} at {server.address}", flush=True)
+        server.wait()
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,63 @@
+"""The versions that the local server has loaded, kept in step with a models folder."""
+
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from pano360.command import log
+from pano360.errors import InputError
+from serving.config import read_labels
+from serving.folder import exports_in
+from serving.session import GraphError, Session
+
+
+class Catalog:
+    """Every version of every model in a folder. One thread refreshes it while others read."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._loaded: dict[tuple[str, int], Session | GraphError] = {}
+        self._labels: dict[tuple[str, str], int] = {}
+        self.refresh()
+        if not any(isinstance(each, Session) for each in self._loaded.values()):
+            raise InputError(f"No model in {root} can be loaded.")
+
+    def refresh(self) -> None:
+        """Load new versions and drop removed ones. Labels move only once their versions are loaded."""
+        labels = read_labels(self._root)
+        found = exports_in(self._root)
+        self._loaded = {key: self._loaded.get(key) or _load(path) for key, path in found.items()}
+        self._labels = labels
+
+    def versions(self, name: str) -> dict[int, Session | GraphError]:
+        """The versions of a model, each with its session or the reason why it has none."""
+        return {version: each for (model, version), each in self._loaded.items() if model == name}
+
+    def find(self, spec: Any) -> tuple[int, Session]:
+        """The version that a `ModelSpec` asks for."""
+        if not spec.name:
+            raise GraphError(tf.errors.INVALID_ARGUMENT, "Missing ModelSpec name")
+        ready = {version: each for version, each in self.versions(spec.name).items() if isinstance(each, Session)}
+        if spec.HasField("version_label"):
+            if (spec.name, spec.version_label) not in self._labels:
+                raise GraphError(
+                    tf.errors.INVALID_ARGUMENT, f"Unrecognized servable version label: {spec.version_label}"
+                )
+            version = self._labels[spec.name, spec.version_label]
+        else:
+            version = spec.version.value if spec.HasField("version") else max(ready, default=-1)
+        if version not in ready:
+            request = f"Specific({spec.name}, {version})" if version >= 0 else f"Latest({spec.name})"
+            raise GraphError(tf.errors.NOT_FOUND, f"Servable not found for request: {request}")
+        return version, ready[version]
+
+
+def _load(path: Path) -> Session | GraphError:
+    try:
+        session = Session(path)
+    except GraphError as error:
+        log.warning("%s cannot be loaded: %s", path, str(error).partition("\n")[0])
+        return error
+    log.info("Loaded %s", path)
+    return session
