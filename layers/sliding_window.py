@@ -26,6 +26,7 @@ class SlidingWindow(keras.layers.Layer):
 
     Takes (batch * 12, k + 2, k + 2, k * k), and returns a dict:
         `sphere_map` (batch, 36, 72, k * k): the stitched position score maps, equirectangular.
+        `pooled_map`, of the same shape: channel k * i + j is what a place adds to a window that has it in cell (i, j).
         `views` (batch, n, 3): each window's yaw, pitch and fov.
         `scores` (batch, n): each window's score.
         `best_view` (batch, 3) and `best_score` (batch, 1): the highest of them.
@@ -39,6 +40,7 @@ class SlidingWindow(keras.layers.Layer):
         batch, windows = input_shape[0] and input_shape[0] // len(glimpses.GLIMPSES), len(glimpses.WINDOWS)
         return {
             "sphere_map": (batch, *SPHERE_GRID, input_shape[-1]),
+            "pooled_map": (batch, *SPHERE_GRID, input_shape[-1]),
             "views": (batch, windows, 3),
             "scores": (batch, windows),
             "best_view": (batch, 3),
@@ -65,8 +67,10 @@ class SlidingWindow(keras.layers.Layer):
         indices, weights = self._window_taps
         scores = ops.sum(ops.take(pooled, indices, axis=1) * weights, axis=-1)
         indices, weights = self._map_taps
+        sphere_map = ops.sum(ops.take(maps, indices, axis=1) * weights[..., None], axis=-2)
         return {
-            "sphere_map": ops.sum(ops.take(maps, indices, axis=1) * weights[..., None], axis=-2),
+            "sphere_map": sphere_map,
+            "pooled_map": ops.matmul(sphere_map, self._pooling),
             "views": ops.zeros_like(scores)[..., None] + self._views,
             "scores": scores,
             "best_view": ops.take(self._views, ops.argmax(scores, axis=1), axis=0),

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from pano360.errors import Error
+from pano360.quiet import QuietImport
 
 log = logging.getLogger("zoo360")
 """Progress messages of every package. Commands show them; programs configure this logger as they like."""
@@ -24,7 +25,8 @@ class Parser(argparse.ArgumentParser):
 
 def run(main: Callable[[], None]) -> None:
     """Run a command: exit with 1 after an error the user can put right, and with 130 after Ctrl-C."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
+        sys.meta_path.insert(0, QuietImport("tensorflow"))
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False

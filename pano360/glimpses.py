@@ -6,7 +6,8 @@ interpolation reach its edge.
 
 import numpy as np
 
-from pano360.coordinates import bilinear_taps
+from pano360.coordinates import bilinear_taps, to_angles
+from pano360.layouts import Coverage
 from pano360.rectilinear import cell_centres, sphere_to_view, view_to_sphere
 
 ASPECT = 4 / 3
@@ -22,18 +23,24 @@ WINDOWS = np.array(
 )
 """The places of the sliding window: rows of yaw, pitch and fov."""
 
+DENSE_GLIMPSES = np.array(
+    [(yaw, pitch, 65.5) for pitch in (0, 10, -10, 20, -20, 30, -30, 45, -45, 75, -75) for yaw in range(-180, 180, 20)]
+)
+"""AutoCam's 198 views (Su et al., ACCV 2016), which a model with no score map scores one by one."""
+
 MOST_OVERLAPPING = 4
+_COVERAGE_CELLS = 9
 
 PANORAMA_SIZE = (1024, 512)
-CLIP_SIZE = (320, 240)
+CLIP_SIZE = (352, 264)
 """Width and height at which panoramas are searched, and of a glimpse that is about as detailed."""
 
 
-def cell_directions(views: np.ndarray, cells: int, zoom: float = 1.0) -> np.ndarray:
-    """Unit vectors (n, cells, cells, 3) through a grid on each of n 4:3 views, enlarged by `zoom`."""
+def cell_directions(views: np.ndarray, cells: int, zoom: float = 1.0, aspect: float = ASPECT) -> np.ndarray:
+    """Unit vectors (n, cells, cells, 3) through a grid on each of n views, enlarged by `zoom`."""
     places = zoom * cell_centres(cells)
     yaw, pitch, fov = views.T[:, :, None, None]
-    return view_to_sphere(places[None, :], places[:, None], yaw, pitch, fov, ASPECT)
+    return view_to_sphere(places[None, :], places[:, None], yaw, pitch, fov, aspect)
 
 
 def glimpse_taps(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -60,3 +67,13 @@ def sphere_taps(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         np.take_along_axis(indices, covering, axis=-2).reshape(shape),
         np.take_along_axis(weights * shares[..., None], covering, axis=-2).reshape(shape),
     )
+
+
+def best_filmed(views: np.ndarray, coverage: Coverage, aspect: float = ASPECT) -> np.ndarray:
+    """Which views show the least of what a partial panorama lacks: none of it, if any can."""
+    if coverage.is_full:
+        return np.ones(len(views), bool)
+    yaw, pitch = to_angles(cell_directions(views, _COVERAGE_CELLS, _COVERAGE_CELLS / (_COVERAGE_CELLS - 1), aspect))
+    inside = ((yaw - coverage.left) % 360 <= coverage.width) & (coverage.bottom <= pitch) & (pitch <= coverage.top)
+    filmed = inside.sum(axis=(1, 2))
+    return filmed == filmed.max()

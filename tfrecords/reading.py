@@ -24,15 +24,20 @@ def records(
     return files.interleave(tf.data.TFRecordDataset, cycle_length=SHARDS_AT_ONCE)
 
 
+def check_shards(manifest: Manifest) -> None:
+    """Read every record, and name the first shard in which a checksum fails."""
+    for shard in manifest.shards:
+        try:
+            tf.data.TFRecordDataset(manifest.path(shard)).reduce(0, lambda count, _: count + 1)
+        except tf.errors.DataLossError as error:
+            raise InputError(f"{manifest.path(shard)} is damaged. Build the records again.") from error
+
+
 @contextlib.contextmanager
 def naming_damage(manifest: Manifest) -> Iterator[None]:
     """Turn TensorFlow's error for a bad checksum, which names no file, into one that does."""
     try:
         yield
     except tf.errors.DataLossError:
-        for shard in manifest.shards:
-            try:
-                tf.data.TFRecordDataset(manifest.path(shard)).reduce(0, lambda count, _: count + 1)
-            except tf.errors.DataLossError as error:
-                raise InputError(f"{manifest.path(shard)} is damaged. Build the records again.") from error
+        check_shards(manifest)
         raise

@@ -1,6 +1,7 @@
 """One way to call a model's signatures, whether it runs here or on a server."""
 
 import contextlib
+import functools
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from pano360.errors import InputError
-from zoo.loading import ModelLike, load
+from zoo.loading import ModelLike, load, locate
 from zoo.tasks import Task, task_of, task_with
 
 if TYPE_CHECKING:
@@ -75,6 +76,20 @@ def _function(twin: "keras.Model") -> Callable[..., Any]:
     return tf.function(lambda inputs: twin(inputs, training=False), input_signature=[specs], autograph=False)
 
 
+def stored_identity(model: ModelLike, server: str | None = None) -> str | None:
+    """A hash of a local model's file, found without loading it. A served or already loaded model has none."""
+    if server is not None or not isinstance(model, str | os.PathLike):
+        return None
+    with locate(model).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@functools.lru_cache(maxsize=2)
+def _local(model: ModelLike, identity: str | None) -> LocalPredictor:
+    """Loading and tracing take seconds, which a program that calls a job in a loop should pay once."""
+    return LocalPredictor(load(model))
+
+
 @contextlib.contextmanager
 def open_predictor(model: ModelLike, task: Task, server: str | None = None) -> Iterator[Predictor]:
     """A model that must be of `task`. With `server` (HOST:PORT), `model` is the served name."""
@@ -82,7 +97,7 @@ def open_predictor(model: ModelLike, task: Task, server: str | None = None) -> I
     with contextlib.ExitStack() as stack:
         predictor: Predictor
         if server is None:
-            predictor = LocalPredictor(load(model))
+            predictor = _local(model, stored_identity(model))
         else:
             from serving import Client
 

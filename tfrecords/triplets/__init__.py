@@ -1,0 +1,1 @@
+"""Ranked views of footage, from which training draws its triplets."""

@@ -1,0 +1,112 @@
+"""One video or photo to its records."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pano360 import glimpses
+from pano360.projection import project
+from pano360.segments import SEGMENT_SECONDS, Segment, read_segments
+from pano360.source import Source, open_flat, open_source
+from tfrecords.source import Record
+from tfrecords.triplets import crops, schema
+from tfrecords.triplets.look import Detail, Look
+
+PANORAMAS = "panoramas"
+
+
+@dataclass(frozen=True)
+class Options:
+    """How footage is sampled.
+
+    Attributes:
+        views: Random views from each segment of a panorama.
+        most_segments: The most segments taken from one video, spread evenly over it; None takes all.
+        paper: Keep each class's own look, and do not train on bad crops.
+        layout: How the panoramas are stored, if their tags and pictures do not say.
+    """
+
+    views: int = 4
+    most_segments: int | None = None
+    paper: bool = False
+    layout: str | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Footage:
+    """A file that has been checked, with what is needed to plan the build."""
+
+    path: Path
+    name: str
+    part: str
+    options: Options
+    detail: Detail
+    segments: int
+
+    @classmethod
+    def open(cls, path: Path, name: str, part: str, options: Options) -> "Footage":
+        source = _open(path, part, options)
+        width, height = source.size
+        if part == PANORAMAS:
+            # A 90-degree view is 2 radians wide at the scale of its centre.
+            across = min(width, glimpses.PANORAMA_SIZE[0]) / math.pi
+        else:
+            across = crops.crop_width(width, height) * crops.BAD_CROP_SCALES[0]
+        segments = 1 if source.is_still else max(1, round(source.duration / SEGMENT_SECONDS))
+        return cls(path, name, part, options, Detail(across, not source.is_still), segments)
+
+    @property
+    def size(self) -> int:
+        """About how many bytes its records take."""
+        views = self.options.views if self.part == PANORAMAS else len(schema.RANKS[self.part])
+        segments = min(self.segments, self.options.most_segments or self.segments)
+        return segments * views * schema.VIEW_BYTES["moving" if self.detail.moving else "still"]
+
+    def records(self, others: Sequence[Sequence[Detail]]) -> Iterator[Record]:
+        """Its records, matched in look to the sources of the other classes."""
+        source = _open(self.path, self.part, self.options)
+        name = hashlib.sha256(f"{self.part}/{self.name}".encode(errors="surrogateescape")).digest()
+        random = np.random.default_rng([self.options.seed, *name])
+        for segment in self._segments(source):
+            for _ in range(self.options.views if self.part == PANORAMAS else 1):
+                look = Look.plain(self.detail) if self.options.paper else Look.matched(self.detail, others, random)
+                frames = look.frames(segment.frames)
+                if self.part == PANORAMAS:
+                    clips = [project(frames, *_random_view(source, random), size=glimpses.CLIP_SIZE)]
+                else:
+                    framed = crops.centre_crop(crops.without_bars(frames))
+                    clips = [framed, crops.bad_crop(framed, random)]
+                yield schema.record(self.name, segment.start, [look.apply(clip) for clip in clips], look.quality)
+
+    def _segments(self, source: Source) -> Iterator[Segment]:
+        if self.part == PANORAMAS:
+            size = glimpses.PANORAMA_SIZE
+        else:
+            scale = min(1.0, glimpses.CLIP_SIZE[0] / self.detail.width)
+            size = (round(source.size[0] * scale), round(source.size[1] * scale))
+        frames, most = schema.FRAMES if self.detail.moving else 1, self.options.most_segments
+        if most is None or self.segments <= most:
+            yield from itertools.islice(read_segments(source, size, frames), most)
+            return
+        for index in range(most):
+            start = (index + 0.5) * source.duration / most - SEGMENT_SECONDS / 2
+            window = read_segments(source, size, frames, start=start, end=start + SEGMENT_SECONDS)
+            yield max(window, key=lambda segment: segment.end - segment.start)
+
+
+def _open(path: Path, part: str, options: Options) -> Source:
+    return open_source(path, options.layout) if part == PANORAMAS else open_flat(path)
+
+
+def _random_view(source: Source, random: np.random.Generator) -> tuple[float, float, float]:
+    """A direction drawn evenly from the sphere, or from as much of it as was filmed."""
+    count = 64
+    pitches = np.degrees(np.arcsin(random.uniform(-1, 1, count)))
+    views = np.stack([random.uniform(-180, 180, count), pitches, random.choice(glimpses.WINDOW_FOVS, count)], axis=1)
+    return tuple(views[np.argmax(glimpses.best_filmed(views, source.coverage))])

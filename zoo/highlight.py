@@ -1,0 +1,40 @@
+"""Cut a highlight reel from a 360-degree video, or the best view from a panorama."""
+
+import argparse
+import math
+
+from pano360.command import Parser, positive_float, positive_int, run
+from pano360.shapes import parse_size
+
+
+def main() -> None:
+    parser = Parser(prog="python -m zoo.highlight", description=__doc__, argument_default=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("video", metavar="VIDEO")
+    add("--model", help="a shipped model (cvs_lite), a run folder or a .keras file; with --server, the served name")
+    length = parser.add_mutually_exclusive_group().add_argument
+    length("--count", type=positive_int, metavar="N", help="segments of 5 s (a quarter of the source, at most 15)")
+    length("--duration", type=positive_float, metavar="S", help="the reel's length in seconds")
+    length("--all", dest="everything", action="store_true", help="the whole video, reframed")
+    add("--aspect", help="16:9 (the default), 9:16, 1:1, 4:3 or any other")
+    add("--size", metavar="WxH", help="1920x1080 by default, or less for a small source; sets the aspect too")
+    add("--start", type=float, metavar="S", help="look only from here")
+    add("--end", type=float, metavar="S", help="look only up to here")
+    add("--layout", metavar="NAME", help="how the sphere is stored, if the file does not show it")
+    add("--paper", action="store_true", help="the paper's plain top N, with a fixed camera")
+    add("--plan-only", action="store_true", help="write the plan and nothing else")
+    add("--server", metavar="HOST:PORT", help="score on this TF Serving server")
+    add("--out", metavar="FILE.mp4", help="NAME.reel.mp4 by default; the plan and the report go beside it")
+    arguments = vars(parser.parse_args())
+    video, out, plan_only = arguments.pop("video"), arguments.pop("out", None), arguments.pop("plan_only", False)
+    size = parse_size(arguments.pop("size")) if "size" in arguments else None
+    if size is not None:
+        arguments.setdefault("aspect", "{}:{}".format(*(side // math.gcd(*size) for side in size)))
+
+    from zoo.highlights.job import Request, make_reel
+
+    make_reel(video, Request(**arguments), out, size, plan_only)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,62 @@
+"""Findings on disk, saved as they are computed, so that a run can go on or be planned again."""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import shutil
+import time
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from pano360.command import log
+from pano360.outputs import whole_file
+from zoo.highlights.findings import Findings
+
+FOLDER_VARIABLE = "ZOO360_CACHE"
+VERSION = 1
+"""Raise it when the search or the segments change."""
+KEPT_DAYS = 30
+
+
+class FindingsCache:
+    """The segments of one scan, in order. A cache that cannot be read or written costs time and nothing else."""
+
+    def __init__(self, *key: object) -> None:
+        root = Path(os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("zoo360"), "scores")
+        self._folder = root / f"scan-{hashlib.sha256(repr((VERSION, *key)).encode()).hexdigest()[:32]}"
+        self._writable = True
+        with contextlib.suppress(OSError):
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            os.utime(self._folder)
+            for scan in root.glob("scan-*"):
+                if scan.stat().st_mtime < time.time() - KEPT_DAYS * 86400:
+                    shutil.rmtree(scan)
+
+    def read(self) -> tuple[list[Findings], bool]:
+        """The segments so far, and whether they are all."""
+        found: list[Findings] = []
+        with contextlib.suppress(EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile):
+            while True:
+                with np.load(self._folder / f"{len(found)}.npz") as saved:
+                    found.append(Findings(**{k: v if v.ndim else v.item() for k, v in saved.items()}))
+        return found, os.path.exists(self._folder / f"{len(found)}.end")  # noqa: PTH110 (never raises)
+
+    def add(self, index: int, findings: Findings) -> None:
+        self._write(f"{index}.npz", dataclasses.asdict(findings))
+
+    def finish(self, count: int) -> None:
+        self._write(f"{count}.end", {})
+
+    def _write(self, name: str, arrays: dict[str, Any]) -> None:
+        try:
+            if self._writable:
+                with whole_file(self._folder / name) as partial, partial.open("wb") as file:
+                    np.savez(file, **arrays)
+        except OSError as error:
+            log.warning("Scores are not being cached (%s). Set %s to another folder.", error, FOLDER_VARIABLE)
+            self._writable = False

@@ -1,0 +1,76 @@
+"""Picks to shots: a camera that holds still, eases into a pan, and cuts instead of swinging round."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pano360.coordinates import wrap_yaw
+from pano360.plan import Keyframe, Shot
+from zoo.highlights.findings import Pick
+from zoo.highlights.path import LARGEST_STEP, step_between
+
+STILL_WITHIN = 9.0
+"""Degrees by which the best view may wander before the camera follows."""
+KEYFRAME_SECONDS = 0.2
+
+
+def takes_of(picks: Sequence[Pick]) -> list[list[Pick]]:
+    """Runs of picks that follow one another in the source, with no cut and no jump between them."""
+    takes: list[list[Pick]] = []
+    for pick in picks:
+        last = takes[-1][-1] if takes else None
+        follows = last and not pick.segment.after_cut and abs(pick.segment.start - last.segment.end) < 1e-6
+        if last and follows and step_between(last.view, pick.view) <= LARGEST_STEP:
+            takes[-1].append(pick)
+        else:
+            takes.append([pick])
+    return takes
+
+
+def shots_of(takes: Sequence[Sequence[Pick]], duration: float | None = None) -> tuple[Shot, ...]:
+    """One shot for each take. If together they outlast `duration`, each gives up the same share, at its two ends."""
+    spans = np.array([(take[0].segment.start, take[-1].segment.end) for take in takes])
+    lengths = np.diff(spans)
+    if duration is not None and lengths.sum() > duration:
+        spans += lengths * (1 - duration / lengths.sum()) * [0.5, -0.5]
+    return tuple(_shot(take, *span.tolist()) for take, span in zip(takes, spans, strict=True))
+
+
+def _shot(take: Sequence[Pick], start: float, end: float) -> Shot:
+    yaws, pitches, fovs = np.array([pick.view for pick in take]).T
+    aims = _steadied(np.column_stack([np.unwrap(yaws, period=360), pitches]))
+    middles = np.array([(pick.segment.start + pick.segment.end) / 2 for pick in take])
+    times = np.linspace(start, end, max(2, round((end - start) / KEYFRAME_SECONDS) + 1))
+    path = _eased(middles, aims, times).round(2)
+    moves = np.diff(path, axis=0).any(axis=1)
+    kept = np.concatenate([[True], moves[:-1] | moves[1:], [True]])
+    times[1:-1] = times[1:-1].round(3)
+    # One field of view for a whole shot: a camera that zooms every five seconds is not calm.
+    fov = round(float(np.median(fovs)), 2)
+    keyframes = tuple(
+        Keyframe(float(time), round(float(wrap_yaw(yaw)), 2), float(pitch), fov)
+        for time, (yaw, pitch) in zip(times[kept], path[kept], strict=True)
+    )
+    return Shot(start, end, keyframes, round(float(np.mean([pick.score for pick in take])), 3))
+
+
+def _steadied(aims: np.ndarray) -> np.ndarray:
+    """Replace each run of aims that stay near their mean by that mean."""
+    steadied, first, total = aims.copy(), 0, np.zeros(2)
+    for index, aim in enumerate(aims):
+        if index > first and np.hypot(*(aim - total / (index - first))) > STILL_WITHIN:
+            steadied[first:index] = total / (index - first)
+            first, total = index, np.zeros(2)
+        total += aim
+    steadied[first:] = total / (len(aims) - first)
+    return steadied
+
+
+def _eased(knots: np.ndarray, aims: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """A curve through the aims that starts and ends at rest, and never overshoots."""
+    if not np.ptp(aims, axis=0).any():
+        return np.tile(aims[0], (len(times), 1))
+    from scipy.interpolate import PchipInterpolator  # Half a second to import, which a still camera need not pay.
+
+    curve = PchipInterpolator([knots[0] - 1, *knots, knots[-1] + 1], [aims[0], *aims, aims[-1]])
+    return curve(times.clip(knots[0], knots[-1]))

@@ -1,0 +1,40 @@
+"""What the search found in one segment."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that planning needs, at any count, duration or aspect, without the model or the video.
+
+    Attributes:
+        views: The candidates (n, 3): yaw, pitch and fov of 4:3 views.
+        scores: Their scores (n,).
+        heat: The score map (rows, columns) over the sphere, for the report.
+        pooled_map: See `layers.SlidingWindow`. It is empty for a model with no score map.
+        thumbnail: A few pixels of the best view, by which near-duplicates are known.
+    """
+
+    start: float
+    end: float
+    after_cut: bool
+    views: np.ndarray
+    scores: np.ndarray
+    heat: np.ndarray
+    pooled_map: np.ndarray
+    thumbnail: np.ndarray
+
+    @property
+    def best_view(self) -> np.ndarray:
+        return self.views[np.argmax(self.scores)]
+
+
+@dataclass(frozen=True)
+class Pick:
+    """The view (yaw, pitch, fov) that the camera takes in a segment."""
+
+    segment: Findings
+    view: np.ndarray
+    score: float

@@ -1,0 +1,65 @@
+"""Fits a 4:3 view to the reel's shape."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from pano360 import glimpses
+from pano360.coordinates import panorama_taps, wrap_yaw
+from pano360.layouts import Coverage
+from pano360.shapes import refit_fov
+from zoo.highlights.findings import Pick
+
+SHIFT_STEP = 2.0
+SHIFT_COST = 1e-3
+"""Score for each degree, so that a flat map moves nothing."""
+LARGEST_RETREAT = 40
+
+
+def reframed(pick: Pick, aspect: float, coverage: Coverage, follow_map: bool = True) -> Pick:
+    """The pick with its view at another aspect: the angle of the longer side is kept."""
+    view = np.array([*pick.view[:2], refit_fov(float(pick.view[2]), glimpses.ASPECT, aspect)])
+    if follow_map and pick.segment.pooled_map.size:
+        view = _shifted(view, _subject_shift(pick, view, aspect))
+    if not coverage.is_full:
+        reach = np.arange(-LARGEST_RETREAT, LARGEST_RETREAT + 1, SHIFT_STEP)
+        shifts = np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
+        options = _shifted(view, shifts[np.argsort(np.hypot(*shifts.T), kind="stable")])
+        view = options[np.argmax(glimpses.best_filmed(options, coverage, aspect))]
+    return dataclasses.replace(pick, view=view)
+
+
+def _subject_shift(pick: Pick, view: np.ndarray, aspect: float) -> np.ndarray:
+    """How far to move a frame that is narrower or lower than 4:3, so that it keeps what made the view good.
+
+    That is where the score map puts the best frame of this shape, less where it puts the best 4:3 one. The
+    difference is zero for one subject in the middle, and does not depend on how well the map localises it.
+    """
+    slack = np.maximum(_half_angles(pick.view[2], glimpses.ASPECT) - _half_angles(view[2], aspect), 0)
+    steps = round(1.5 * slack.max() / SHIFT_STEP)
+    if not steps:
+        return np.zeros(2)
+    shifts = np.outer(np.arange(-steps, steps + 1), SHIFT_STEP * slack / slack.max())
+    price = SHIFT_COST * np.hypot(*shifts.T)
+    shaped, plain = (
+        shifts[np.argmax(_window_scores(pick.segment.pooled_map, _shifted(base, shifts), ratio) - price)]
+        for base, ratio in ((view, aspect), (pick.view, glimpses.ASPECT))
+    )
+    return np.clip(shaped - plain, shifts[0], shifts[-1])
+
+
+def _window_scores(pooled_map: np.ndarray, views: np.ndarray, aspect: float) -> np.ndarray:
+    rows, columns, cells = pooled_map.shape
+    directions = glimpses.cell_directions(views, math.isqrt(cells), aspect=aspect).reshape(len(views), cells, 3)
+    indices, weights = panorama_taps(directions, rows, columns)
+    return (pooled_map.reshape(-1, cells)[indices, np.arange(cells)[:, None]] * weights).sum(axis=(1, 2))
+
+
+def _half_angles(fov: float, aspect: float) -> np.ndarray:
+    return np.degrees(np.arctan(np.tan(np.radians(fov) / 2) / np.array([1, aspect])))
+
+
+def _shifted(view: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    yaw, pitch = wrap_yaw(view[0] + shifts[..., 0]), np.clip(view[1] + shifts[..., 1], -90, 90)
+    return np.stack(np.broadcast_arrays(yaw, pitch, view[2]), axis=-1)

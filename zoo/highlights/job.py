@@ -1,0 +1,120 @@
+"""The highlight jobs: a plan, one best view, or a whole reel with its plan and report."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pano360.command import log
+from pano360.errors import InputError
+from pano360.outputs import PathLike, check_file
+from pano360.plan import Plan, check_replaceable
+from pano360.rectilinear import View
+from pano360.rendering import check_output, output_size, render
+from pano360.segments import Segment
+from pano360.shapes import Size, parse_aspect
+from pano360.source import Source, open_source
+from zoo.highlights.camera import shots_of, takes_of
+from zoo.highlights.findings import Pick
+from zoo.highlights.framing import reframed
+from zoo.highlights.path import smooth_path
+from zoo.highlights.report import write_report
+from zoo.highlights.scan import scan
+from zoo.highlights.search import ViewSearch
+from zoo.highlights.selection import Length, select
+from zoo.loading import ModelLike
+from zoo.panoramas import Panorama
+from zoo.predictor import open_predictor
+from zoo.tasks import VIEW_SCORING
+
+DEFAULT_MODEL = "cvs_lite"
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a reel should be.
+
+    Attributes:
+        model: A shipped model, a run folder, a `.keras` file or a loaded model; with `server`, the served name.
+        count: How many segments of about 5 s. By default a quarter of the source, from 1 to 15.
+        duration: How many seconds, in place of `count`.
+        everything: Keep every segment: the whole video, reframed.
+        aspect: The reel's shape.
+        start: Seconds at which to begin looking.
+        end: Seconds at which to stop.
+        layout: How the sphere is stored, if the file does not show it.
+        paper: The paper's plain top N: the sliding window's views, one fixed shot for each segment.
+        server: HOST:PORT of a TF Serving server that runs the model.
+    """
+
+    model: ModelLike = DEFAULT_MODEL
+    count: int | None = None
+    duration: float | None = None
+    everything: bool = False
+    aspect: str = "16:9"
+    start: float = 0.0
+    end: float | None = None
+    layout: str | None = None
+    paper: bool = False
+    server: str | None = None
+
+
+def find_highlights(
+    video: PathLike, model: ModelLike = DEFAULT_MODEL, count: int | None = None, **options: Any
+) -> Plan:
+    """The plan of a 360 video's highlights, for `pano360.render`. The options are those of `Request`."""
+    request = Request(model, count, **options)
+    return _plan(open_source(video, request.layout), request)[0]
+
+
+def best_view(
+    image: np.ndarray | PathLike, model: ModelLike = DEFAULT_MODEL, fov: float | None = None, server: str | None = None
+) -> View:
+    """The best 4:3 view of a panorama: a file, or an equirectangular RGB array in 0..255. A given `fov` is kept."""
+    if fov is not None and not 0 < fov < 180:
+        raise InputError(f"fov must lie above 0 and below 180, not {fov}.")
+    panorama = Panorama.of(image)
+    with open_predictor(model, VIEW_SCORING, server) as predictor:
+        search = ViewSearch(predictor, panorama.coverage)
+        frames = np.repeat(panorama.picture(search.size)[None], search.frames, axis=0)
+        return View(*search(Segment(0.0, 0.0, False, frames), fov=fov).best_view.tolist())
+
+
+def make_reel(
+    video: PathLike, request: Request, out: PathLike | None = None, size: Size | None = None, plan_only: bool = False
+) -> Plan:
+    """Write a reel, and its plan and report beside it. For a still panorama the reel is a picture.
+
+    Every output is checked before the work starts. A plan that the user has edited is never replaced.
+    """
+    source = open_source(video, request.layout)
+    out = Path(out or source.path.stem + (".view.jpg" if source.is_still else ".reel.mp4"))
+    check_file(out, [source.path])
+    plan_file, report_file = out.with_suffix(".json"), out.with_suffix(".html")
+    if not plan_only:
+        check_output(out, source)
+        check_file(report_file, [source.path])
+    size = output_size(source, request.aspect, size)
+    check_file(plan_file, [source.path])
+    check_replaceable(plan_file)
+    plan, path, takes = _plan(source, request)
+    check_replaceable(plan_file)  # Scoring may have taken an hour.
+    plan.save(plan_file)
+    if plan_only:
+        log.info("Wrote %s", plan_file)
+        return plan
+    render(plan, out, size=size)
+    write_report(report_file, source, plan, path, takes)
+    log.info("Wrote %s, with its plan %s and its report %s", out, plan_file.name, report_file.name)
+    return plan
+
+
+def _plan(source: Source, request: Request) -> tuple[Plan, list[Pick], list[list[Pick]]]:
+    """The plan, the view of every segment, and the picks behind each shot."""
+    length, aspect = Length(request.count, request.duration, request.everything), parse_aspect(request.aspect)
+    paper = request.paper
+    path = smooth_path(scan(source, request.model, request.server, request.start, request.end, paper), paper)
+    picks = [reframed(pick, aspect, source.coverage, follow_map=not paper) for pick in select(path, length, paper)]
+    takes = [[pick] for pick in picks] if paper else takes_of(picks)
+    return Plan(source.path.absolute(), shots_of(takes, request.duration), request.aspect, source.layout), path, takes

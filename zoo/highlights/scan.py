@@ -1,0 +1,58 @@
+"""Searches every segment of a video, going on from what is cached."""
+
+import contextlib
+import functools
+import itertools
+
+from tqdm import tqdm
+
+from pano360.command import log
+from pano360.segments import check_interval, read_segments
+from pano360.source import Source
+from tfrecords.splits import content_key
+from zoo.highlights.cache import FindingsCache
+from zoo.highlights.findings import Findings
+from zoo.highlights.search import ViewSearch
+from zoo.loading import ModelLike
+from zoo.predictor import Predictor, open_predictor, stored_identity
+from zoo.tasks import VIEW_SCORING
+
+PROGRESS = "{l_bar}{bar}| {n:.0f}/{total:.0f} s of video [{elapsed}<{remaining}]"
+
+
+def scan(
+    source: Source,
+    model: ModelLike,
+    server: str | None = None,
+    start: float = 0.0,
+    end: float | None = None,
+    paper: bool = False,
+) -> list[Findings]:
+    """The findings of each segment from `start` to `end`. If all are cached, no local model is even loaded."""
+    start, end = check_interval(source, start, end)
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def predictor() -> Predictor:
+            return stack.enter_context(open_predictor(model, VIEW_SCORING, server))
+
+        identity = stored_identity(model, server) or predictor().identity
+        changed = source.path.stat().st_mtime_ns
+        cache = FindingsCache(content_key(source.path), changed, source.layout, identity, start, end, paper)
+        found, complete = cache.read()
+        if found:
+            log.info("Using the cached scores of %.0f s", found[-1].end - start)
+        if complete:
+            return found
+        search = ViewSearch(predictor(), source.coverage, paper)
+        # Reading starts one segment early, so that a cut just where the cache ends is seen.
+        again = found[-1].start if found else start
+        segments = stack.enter_context(read_segments(source, search.size, search.frames, again, end))
+        done = found[-1].end - start if found else 0
+        bar = stack.enter_context(tqdm(desc="Scoring", total=end - start, initial=done, bar_format=PROGRESS))
+        for segment in itertools.islice(segments, 1 if found else 0, None):
+            found.append(search(segment, found[-1].best_view if found else None))
+            cache.add(len(found) - 1, found[-1])
+            bar.update(min(segment.end - start, bar.total) - bar.n)
+        cache.finish(len(found))
+        return found

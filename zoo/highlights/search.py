@@ -1,0 +1,113 @@
+"""Finds the good views in one segment."""
+
+import cv2
+import numpy as np
+
+from pano360 import glimpses
+from pano360.coordinates import angle_between, grid_angles, to_vectors, wrap_yaw
+from pano360.layouts import Coverage
+from pano360.projection import project
+from pano360.segments import Segment
+from zoo.highlights.findings import Findings
+from zoo.predictor import DEFAULT_SIGNATURE, Predictor
+
+PROPOSALS = 4
+PROPOSALS_APART = 25.0
+CLIMB_STEPS = (16.0, 16.0, 8.0, 4.0)
+"""Degrees by which the best view is moved in each round of refinement."""
+SCORE_DECIMALS = 3
+"""Rounding keeps arithmetic noise, as between a CPU and a server's GPU, from deciding between equal views."""
+BATCH = 8
+HEAT_GRID = (36, 72)
+THUMBNAIL = (16, 12)
+
+
+class ViewSearch:
+    """Searches segments with one model.
+
+    With a score map, the sliding window scores the whole sphere from 12 glimpses. The map only approximates what
+    the model would say of a view, so unless `paper` is set its best few windows are cut out, scored directly and
+    refined. A model with no score map scores each of AutoCam's 198 glimpses.
+    """
+
+    def __init__(self, predictor: Predictor, coverage: Coverage, paper: bool = False) -> None:
+        self._predictor, self._coverage, self._paper = predictor, coverage, paper
+        self.frames, height, width, _ = predictor.signatures[DEFAULT_SIGNATURE]["clip"]
+        self._clip_size = (width, height)
+        self._has_map = "search" in predictor.signatures
+        self.size = predictor.signatures["search"]["panorama"][2:0:-1] if self._has_map else glimpses.PANORAMA_SIZE
+
+    def __call__(self, segment: Segment, previous: np.ndarray | None = None, fov: float | None = None) -> Findings:
+        """`previous`, the last segment's best view, is a candidate too. A given `fov` is kept."""
+        frames = segment.frames
+        views, scores, pooled_map = self.sweep(frames, fov)
+        heat = _heat(views, scores)
+        if self._has_map and not self._paper:
+            proposals = _proposals(views, scores)
+            if fov is not None:
+                proposals[:, 2] = fov
+            if previous is not None and not segment.after_cut:
+                proposals = np.vstack([previous, proposals])
+            views, scores = self._climb(frames, proposals, glimpses.WINDOW_FOVS if fov is None else ())
+        seen = project(frames[len(frames) // 2], *views[np.argmax(scores)], size=self._clip_size)
+        thumbnail = cv2.resize(seen, THUMBNAIL, interpolation=cv2.INTER_AREA)
+        return Findings(segment.start, segment.end, segment.after_cut, views, scores, heat, pooled_map, thumbnail)
+
+    def sweep(self, frames: np.ndarray, fov: float | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Views all over what was filmed, their scores, and the pooled map."""
+        if not self._has_map:
+            views = glimpses.DENSE_GLIMPSES * [1, 1, 1 if fov is None else fov / glimpses.DENSE_GLIMPSES[0, 2]]
+            views = views[glimpses.best_filmed(views, self._coverage)]
+            return views, self.score(frames, views), np.zeros(0, np.float16)
+        found = self._predictor.predict("search", panorama=frames[None])
+        views, scores = found["views"][0].astype(float), found["scores"][0].round(SCORE_DECIMALS)
+        if fov is not None:
+            misfit = np.abs(views[:, 2] - fov)
+            views, scores = views[misfit == misfit.min()], scores[misfit == misfit.min()]
+        kept = glimpses.best_filmed(views, self._coverage)
+        return views[kept], scores[kept], found["pooled_map"][0].astype(np.float16)
+
+    def score(self, frames: np.ndarray, views: np.ndarray) -> np.ndarray:
+        """What the model says of each view, cut out of the panorama frames."""
+        scores = []
+        for first in range(0, len(views), BATCH):
+            clips = np.stack([project(frames, *view, size=self._clip_size) for view in views[first : first + BATCH]])
+            scores.append(self._predictor.predict(DEFAULT_SIGNATURE, clip=clips)["score"][:, 0])
+        return np.concatenate(scores).round(SCORE_DECIMALS)
+
+    def _climb(
+        self, frames: np.ndarray, proposals: np.ndarray, fovs: tuple[float, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        scored: dict[tuple[float, ...], float] = {}
+
+        def try_out(views: np.ndarray) -> np.ndarray:
+            """Score the new ones among these views, and return the best so far."""
+            views = np.vstack([*scored, *views])
+            kept = views[glimpses.best_filmed(views, self._coverage)]
+            if new := [view for view in dict.fromkeys(map(tuple, kept)) if view not in scored]:
+                scored.update(zip(new, self.score(frames, np.array(new)), strict=True))
+            return np.array(max(scored, key=scored.__getitem__))
+
+        best = try_out(proposals)
+        for step in CLIMB_STEPS:
+            moved = best + step * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+            best = try_out(np.column_stack([wrap_yaw(moved[:, 0]), moved[:, 1].clip(-90, 90), moved[:, 2]]))
+        try_out(np.array([(*best[:2], fov) for fov in fovs]))
+        return np.array(list(scored)), np.array(list(scored.values()))
+
+
+def _proposals(views: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The best windows that are not close to a better one. Of equal ones, that nearest the front wins."""
+    order = np.lexsort((np.abs(views[:, 2] - glimpses.FOV), np.hypot(views[:, 0], views[:, 1]), -scores))
+    left, chosen = views[order], []
+    while len(left) and len(chosen) < PROPOSALS:
+        chosen.append(left[0])
+        left = left[angle_between(to_vectors(*left.T[:2]), to_vectors(*left[0, :2])) > PROPOSALS_APART]
+    return np.array(chosen)
+
+
+def _heat(views: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The views' scores spread over an equirectangular grid."""
+    closeness = to_vectors(*grid_angles(*HEAT_GRID)).astype(np.float32) @ to_vectors(*views.T[:2]).T.astype(np.float32)
+    weights = np.exp(100 * (closeness - closeness.max(axis=-1, keepdims=True)).clip(-0.3))
+    return (weights @ scores / weights.sum(axis=-1)).astype(np.float32)

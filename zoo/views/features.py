@@ -1,0 +1,92 @@
+"""What each stream gives the trained part of a model, computed once and read back in any order."""
+
+import hashlib
+import math
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+
+from pano360.errors import OutputError
+from pano360.outputs import check_space, whole_file
+from tfrecords.manifest import Manifest
+from tfrecords.triplets.index import ViewIndex
+from tfrecords.triplets.reading import decode_clip, views
+from zoo.predictor import digest
+from zoo.views.parts import Stream
+
+BATCH = 16
+
+
+class FeatureFile:
+    """One row for each view of a split: a frozen stream's features, or the resampled clip of one that trains.
+
+    The file's name is a hash of the records and the frozen weights, and files under other hashes are dropped.
+    """
+
+    def __init__(self, stream: Stream, records: Manifest, split: str, cache: Path) -> None:
+        self._stream, self._records, self._split = stream, records, split
+        resampler = stream.resampler
+        clip = (resampler.frames, resampler.size, resampler.size, 3)
+        self.shape = stream.network.compute_output_shape((1, *clip))[1:] if stream.frozen else clip
+        self.dtype = np.dtype(np.float16 if stream.frozen else np.uint8)
+        self._row_bytes = math.prod(self.shape) * self.dtype.itemsize
+        self._count = len(ViewIndex.of(records, split))
+        owner = _hash(os.path.realpath(records.folder), clip)
+        version = _hash(records.identity, stream.frozen and digest(stream.network))
+        self.path = cache / f"{stream.network.name}-{owner}-{split}" / f"{version}.bin"
+
+    @property
+    def missing_bytes(self) -> int:
+        size = self._count * self._row_bytes
+        return 0 if self.path.is_file() and self.path.stat().st_size == size else size
+
+    def compute(self) -> None:
+        """Write the file, unless it is there."""
+        if not self.missing_bytes:
+            return
+        shutil.rmtree(self.path.parent, ignore_errors=True)
+        stream = self._stream
+
+        @tf.function(reduce_retracing=True)
+        def rows(clips: tf.Tensor) -> tf.Tensor:
+            resampled = stream.resampler(clips)
+            values = stream.network(resampled, training=False) if stream.frozen else tf.round(resampled)
+            return tf.saturate_cast(values, self.dtype)
+
+        clips = views(self._records, self._split).map(lambda view: decode_clip(view, stream.resampler.frames))
+        bar = tqdm(total=self._count, desc=f"{stream.network.name}, {self._split}", unit="view", leave=False)
+        with bar, whole_file(self.path) as partial, partial.open("wb") as file:
+            for batch in clips.batch(BATCH).prefetch(2):
+                try:
+                    file.write(rows(batch).numpy().tobytes())
+                except OSError as error:
+                    raise OutputError(f"Cannot write {self.path}: {error.strerror}. See --cache.") from error
+                bar.update(len(batch))
+
+    def read(self, rows: tf.Tensor) -> tf.Tensor:
+        """The rows with these numbers, in a graph."""
+        values = tf.numpy_function(self._read, [rows], self.dtype, stateful=False)
+        return tf.ensure_shape(values, (*rows.shape, *self.shape))
+
+    def _read(self, rows: np.ndarray) -> np.ndarray:
+        values = np.empty((len(rows), *self.shape), self.dtype)
+        with self.path.open("rb") as file:
+            for row, value in zip(rows, values, strict=True):
+                file.seek(int(row) * self._row_bytes)
+                file.readinto(value)
+        return values
+
+
+def compute_all(files: list[FeatureFile], cache: Path) -> None:
+    """Fill the cache, or refuse at once if it would not fit."""
+    check_space(cache, sum(file.missing_bytes for file in files), "The cached features (see --cache)")
+    for file in files:
+        file.compute()
+
+
+def _hash(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:16]

@@ -1,0 +1,93 @@
+"""Training a view-scoring model to rank professional over casual over random views."""
+
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import layers
+from pano360.command import log
+from pano360.errors import InputError
+from tfrecords.manifest import TRAIN, VALIDATION, Manifest
+from tfrecords.triplets.index import ViewIndex
+from tfrecords.triplets.reading import decode_clip, views
+from zoo.views.accuracy import accuracies
+from zoo.views.features import BATCH, FeatureFile, compute_all
+from zoo.views.parts import Parts
+
+PICTURES = 6
+
+
+class RankingObjective:
+    """See `zoo.training.objective.Objective`.
+
+    Args:
+        alpha: Equation 3's weight on professional over casual.
+        pairwise: Take professional and casual views alike as positives. Records with no casual views force it.
+        bad_crops: Use badly framed crops of the positives for half of the negatives.
+    """
+
+    metric = "accuracy"
+
+    def __init__(
+        self, model: keras.Model, records: Manifest, cache: Path, alpha: float, pairwise: bool, bad_crops: bool
+    ) -> None:
+        if not 0 <= alpha <= 1:
+            raise InputError(f"alpha must be from 0 to 1, not {alpha}.")
+        parts = Parts.of(model)
+        self._records, self._alpha = records, alpha
+        self._train, self._validation = ViewIndex.of(records, TRAIN), ViewIndex.of(records, VALIDATION)
+        self._pairwise = pairwise or not self._train.has_triplets
+        self._bad_crops = bad_crops and not records.settings.get("paper")
+        self.size = len(self._train.draw(0, self._pairwise, self._bad_crops))
+        streams = ", ".join(f"{s.network.name} ({'frozen' if s.frozen else 'trained'})" for s in parts.streams)
+        log.info(
+            "%s: %d %s an epoch. Streams: %s", model.name, self.size, "pairs" if self._pairwise else "triplets", streams
+        )
+        self._files = {
+            split: [FeatureFile(stream, records, split, cache) for stream in parts.streams]
+            for split in (TRAIN, VALIDATION)
+        }
+        compute_all([*self._files[TRAIN], *self._files[VALIDATION]], cache)
+        inputs = [keras.Input(file.shape) for file in self._files[TRAIN]]
+        features = [x if stream.frozen else stream.network(x) for stream, x in zip(parts.streams, inputs, strict=True)]
+        self.network = keras.Model(inputs, parts.outputs(features)["score"])
+        self._infer = tf.function(lambda rows: self._scores(rows, training=False), reduce_retracing=True)
+        self._validation_scores = np.zeros(0)
+
+    def examples(self, seed: int) -> tf.data.Dataset:
+        rows = tf.data.Dataset.from_tensor_slices(self._train.draw(seed, self._pairwise, self._bad_crops))
+        return rows.map(lambda members: self._read(TRAIN, members), num_parallel_calls=tf.data.AUTOTUNE)
+
+    def losses(self, batch: tuple[tf.Tensor, ...]) -> tf.Tensor:
+        # All members pass as one batch: batch norm on each class alone would give the class away.
+        merged = tuple(tf.reshape(rows, (-1, *rows.shape[2:])) for rows in batch)
+        scores = tf.unstack(tf.reshape(self._scores(merged, training=True), (-1, batch[0].shape[1])), axis=1)
+        return layers.pairwise_loss(*scores) if self._pairwise else layers.triplet_loss(*scores, alpha=self._alpha)
+
+    def validate(self) -> dict[str, float]:
+        rows = tf.data.Dataset.range(len(self._validation)).batch(BATCH)
+        batches = rows.map(lambda numbers: self._read(VALIDATION, numbers)).prefetch(2)
+        self._validation_scores = np.concatenate([np.zeros(0), *(self._infer(batch).numpy() for batch in batches)])
+        return accuracies(self._validation_scores, self._validation)
+
+    def picture(self) -> np.ndarray | None:
+        """Validation views from the highest score, on the left, to the lowest."""
+        if not len(self._validation_scores):
+            return None
+        order = np.argsort(-self._validation_scores)
+        chosen = order[np.linspace(0, len(order) - 1, PICTURES).astype(int)]
+        numbered = views(self._records, VALIDATION).enumerate().filter(lambda row, _: tf.reduce_any(row == chosen))
+        stills = {int(row): decode_clip(view, frames=1)[0].numpy() for row, view in numbered}
+        return np.hstack([stills[row] for row in chosen])
+
+    def _read(self, split: str, rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        return tuple(file.read(rows) for file in self._files[split])
+
+    def _scores(self, rows: tuple[tf.Tensor, ...], training: bool) -> tf.Tensor:
+        inputs = [tf.cast(values, tf.float32) for values in rows]
+        return tf.cast(self.network(inputs if len(inputs) > 1 else inputs[0], training=training)[:, 0], tf.float32)
+
+
+create = RankingObjective
