@@ -4,7 +4,7 @@ import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import keras
 
 DEFAULT_SIGNATURE = "serving_default"
+Arrays = Mapping[str, np.ndarray]
 
 
 class Predictor(Protocol):
@@ -32,6 +33,9 @@ class Predictor(Protocol):
 
     def predict(self, signature: str, /, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         """Run a signature on a batch."""
+
+    def predict_each(self, signature: str, batches: Iterable[Arrays], /) -> Iterator[dict[str, np.ndarray]]:
+        """Run it on each batch, in order. A server works on several at once."""
 
 
 def signatures_of(model: "keras.Model") -> dict[str, "keras.Model"]:
@@ -67,6 +71,9 @@ class LocalPredictor:
 
     def predict(self, signature: str, /, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         return {name: output.numpy() for name, output in self._functions[signature](inputs).items()}
+
+    def predict_each(self, signature: str, batches: Iterable[Arrays], /) -> Iterator[dict[str, np.ndarray]]:
+        return (self.predict(signature, **batch) for batch in batches)
 
 
 def _function(twin: "keras.Model") -> Callable[..., Any]:

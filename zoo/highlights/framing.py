@@ -34,7 +34,7 @@ def _subject_shift(pick: Pick, view: np.ndarray, aspect: float) -> np.ndarray:
     """How far to move a frame that is narrower or lower than 4:3, so that it keeps what made the view good.
 
     That is where the score map puts the best frame of this shape, less where it puts the best 4:3 one. The
-    difference is zero for one subject in the middle, and does not depend on how well the map localises it.
+    difference is zero for one subject in the middle, and is used only where the map agrees with the chosen view.
     """
     slack = np.maximum(_half_angles(pick.view[2], glimpses.ASPECT) - _half_angles(view[2], aspect), 0)
     steps = round(1.5 * slack.max() / SHIFT_STEP)
@@ -46,7 +46,8 @@ def _subject_shift(pick: Pick, view: np.ndarray, aspect: float) -> np.ndarray:
         shifts[np.argmax(_window_scores(pick.segment.pooled_map, _shifted(base, shifts), ratio) - price)]
         for base, ratio in ((view, aspect), (pick.view, glimpses.ASPECT))
     )
-    return np.clip(shaped - plain, shifts[0], shifts[-1])
+    agrees = np.hypot(*plain) <= slack.max() / 2
+    return np.clip(shaped - plain, shifts[0], shifts[-1]) if agrees else np.zeros(2)
 
 
 def _window_scores(pooled_map: np.ndarray, views: np.ndarray, aspect: float) -> np.ndarray:

@@ -10,9 +10,9 @@ from pano360.coordinates import wrap_yaw
 from zoo.highlights.findings import Findings, Pick
 
 LARGEST_STEP = 30.0
-# In units of score, in which the ranking loss keeps a good view 1 above a bad one.
-PAN_COST = 0.25
-CUT_COST = 0.5
+# Models score on different scales, so prices are shares of what a good view gains over an ordinary one.
+PAN_COST = 0.08
+CUT_COST = 0.2
 
 
 def step_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -25,7 +25,8 @@ def smooth_path(segments: Sequence[Findings], paper: bool = False) -> list[Pick]
 
     Unless `paper` is set, a move has a small price, and a longer one is allowed at the price of a cut.
     """
-    pan_cost, cut_cost = (0.0, math.inf) if paper else (PAN_COST, CUT_COST)
+    gain = max(1e-3, np.quantile([segment.scores.max() - np.median(segment.heat) for segment in segments], 0.9))
+    pan_cost, cut_cost = (0.0, math.inf) if paper else (gain * PAN_COST, gain * CUT_COST)
     totals, origins = segments[0].scores.astype(float), []
     for before, segment in itertools.pairwise(segments):
         # Windows that differ only in scale share a direction, so steps are found once for each direction.

@@ -13,7 +13,9 @@ from zoo.predictor import DEFAULT_SIGNATURE, Predictor
 
 PROPOSALS = 4
 PROPOSALS_APART = 25.0
-CLIMB_STEPS = (16.0, 16.0, 8.0, 4.0)
+CORNERS = np.array([(yaw, pitch, 110.0) for yaw in (45, 135, -135, -45) for pitch in (25, -25)])
+"""Where glimpses meet. A subject there is cut in two, and the map can miss it, so these are always proposed."""
+CLIMB_STEPS = (16.0, 16.0, 16.0, 8.0, 4.0)
 """Degrees by which the best view is moved in each round of refinement."""
 SCORE_DECIMALS = 3
 """Rounding keeps arithmetic noise, as between a CPU and a server's GPU, from deciding between equal views."""
@@ -43,7 +45,7 @@ class ViewSearch:
         views, scores, pooled_map = self.sweep(frames, fov)
         heat = _heat(views, scores)
         if self._has_map and not self._paper:
-            proposals = _proposals(views, scores)
+            proposals = np.vstack([_proposals(views, scores), CORNERS])
             if fov is not None:
                 proposals[:, 2] = fov
             if previous is not None and not segment.after_cut:
@@ -69,10 +71,11 @@ class ViewSearch:
 
     def score(self, frames: np.ndarray, views: np.ndarray) -> np.ndarray:
         """What the model says of each view, cut out of the panorama frames."""
-        scores = []
-        for first in range(0, len(views), BATCH):
-            clips = np.stack([project(frames, *view, size=self._clip_size) for view in views[first : first + BATCH]])
-            scores.append(self._predictor.predict(DEFAULT_SIGNATURE, clip=clips)["score"][:, 0])
+        batches = (
+            {"clip": np.stack([project(frames, *view, size=self._clip_size) for view in views[first : first + BATCH]])}
+            for first in range(0, len(views), BATCH)
+        )
+        scores = [outputs["score"][:, 0] for outputs in self._predictor.predict_each(DEFAULT_SIGNATURE, batches)]
         return np.concatenate(scores).round(SCORE_DECIMALS)
 
     def _climb(

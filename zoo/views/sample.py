@@ -19,7 +19,7 @@ MISSES = {"professional": (0.0, 0.03), "casual": (0.13, 0.4)}
 
 
 def write_footage(folder: Path, clips: int) -> None:
-    """Fill the subfolders `professional` and `casual` with `clips` videos each, and `panoramas` with a third as many."""
+    """Film `clips` videos for each of `professional/` and `casual/`, and a third as many for `panoramas/`."""
     counts = {"professional": clips, "casual": clips, "panoramas": max(2, clips // 3)}
     parts = [part for part, count in counts.items() for _ in range(count)]
 
