@@ -15,3 +15,15 @@ def triplet_loss(professional: Any, casual: Any, negative: Any, alpha: float = 0
     if not 0 <= alpha <= 1:
         raise ValueError(f"alpha must be from 0 to 1, not {alpha}.")
     return alpha * pairwise_loss(professional, casual) + (1 - alpha) * pairwise_loss(casual, negative)
+
+
+def huber_ranking_loss(positive: Any, negative: Any, delta: float = 1.5) -> Any:
+    """RankNet's loss: the Huber function of the pairwise loss, which is quadratic up to `delta`."""
+    violation = pairwise_loss(positive, negative)
+    quadratic = ops.minimum(violation, delta)
+    return quadratic * (violation - quadratic / 2)
+
+
+def logistic_loss(positive: Any, negative: Any) -> Any:
+    """AutoCam's loss: the mean cross-entropy of telling the positive from the negative, with scores as logits."""
+    return (ops.softplus(ops.negative(positive)) + ops.softplus(negative)) / 2

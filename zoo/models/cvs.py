@@ -34,7 +34,7 @@ def appearance_stream(cells: int, backbone_weights: PathLike | None) -> Stream:
     return Stream.of(inception.inception(backbone_weights), 1, *sizes, zoom=(cells + 2) / cells)
 
 
-def motion_stream(cells: int, c3d_weights: PathLike | None, c3d_width: int) -> Stream:
+def motion_stream(cells: int, c3d_weights: PathLike | None, c3d_width: int = 32) -> Stream:
     """The paper's frozen C3D if its weights are given, and a slim one to be trained if not."""
     if c3d_width < 1:
         raise InputError(f"c3d_width must be above zero, not {c3d_width}.")

@@ -1,12 +1,14 @@
 """Training a view-scoring model to rank professional over casual over random views."""
 
+import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-import layers
+from layers.ranking_losses import huber_ranking_loss, logistic_loss, pairwise_loss, triplet_loss
 from pano360.command import log
 from pano360.errors import InputError
 from tfrecords.manifest import TRAIN, VALIDATION, Manifest
@@ -16,6 +18,11 @@ from zoo.views.accuracy import accuracies
 from zoo.views.features import BATCH, FeatureFile, compute_all
 from zoo.views.parts import Parts
 
+PAIR_LOSSES: dict[str, Callable[..., tf.Tensor]] = {
+    "pairwise": pairwise_loss,
+    "huber": huber_ranking_loss,
+    "logistic": logistic_loss,
+}
 PICTURES = 6
 
 
@@ -24,27 +31,30 @@ class RankingObjective:
 
     Args:
         alpha: Equation 3's weight on professional over casual.
-        pairwise: Take professional and casual views alike as positives. Records with no casual views force it.
+        loss: `triplet`, or one of `PAIR_LOSSES`, which take professional and casual views alike as positives.
+            On records with no casual views, `triplet` becomes `pairwise`.
         bad_crops: Use badly framed crops of the positives for half of the negatives.
     """
 
     metric = "accuracy"
 
     def __init__(
-        self, model: keras.Model, records: Manifest, cache: Path, alpha: float, pairwise: bool, bad_crops: bool
+        self, model: keras.Model, records: Manifest, cache: Path, alpha: float, loss: str, bad_crops: bool
     ) -> None:
         if not 0 <= alpha <= 1:
             raise InputError(f"alpha must be from 0 to 1, not {alpha}.")
+        if loss not in ("triplet", *PAIR_LOSSES):
+            raise InputError(f"loss must be triplet, {', '.join(PAIR_LOSSES)}, not {loss!r}.")
         parts = Parts.of(model)
-        self._records, self._alpha = records, alpha
+        self._records = records
         self._train, self._validation = ViewIndex.of(records, TRAIN), ViewIndex.of(records, VALIDATION)
-        self._pairwise = pairwise or not self._train.has_triplets
+        loss = "pairwise" if loss == "triplet" and not self._train.has_triplets else loss
+        self._pairwise = loss in PAIR_LOSSES
+        self._loss = PAIR_LOSSES.get(loss, functools.partial(triplet_loss, alpha=alpha))
         self._bad_crops = bad_crops and not records.settings.get("paper")
         self.size = len(self._train.draw(0, self._pairwise, self._bad_crops))
         streams = ", ".join(f"{s.network.name} ({'frozen' if s.frozen else 'trained'})" for s in parts.streams)
-        log.info(
-            "%s: %d %s an epoch. Streams: %s", model.name, self.size, "pairs" if self._pairwise else "triplets", streams
-        )
+        log.info("%s: %d examples an epoch, with the %s loss. Streams: %s", model.name, self.size, loss, streams)
         self._files = {
             split: [FeatureFile(stream, records, split, cache) for stream in parts.streams]
             for split in (TRAIN, VALIDATION)
@@ -64,7 +74,7 @@ class RankingObjective:
         # All members pass as one batch: batch norm on each class alone would give the class away.
         merged = tuple(tf.reshape(rows, (-1, *rows.shape[2:])) for rows in batch)
         scores = tf.unstack(tf.reshape(self._scores(merged, training=True), (-1, batch[0].shape[1])), axis=1)
-        return layers.pairwise_loss(*scores) if self._pairwise else layers.triplet_loss(*scores, alpha=self._alpha)
+        return self._loss(*scores)
 
     def validate(self) -> dict[str, float]:
         rows = tf.data.Dataset.range(len(self._validation)).batch(BATCH)
