@@ -1,6 +1,7 @@
 """Publishes a model as the next version in a models folder."""
 
 import contextlib
+import shutil
 from pathlib import Path
 
 from filelock import FileLock
@@ -35,17 +36,21 @@ def export_model(model: ModelLike, out: PathLike = "models", name: str | None = 
     from export.checks import check_graph, check_results, check_signatures
     from export.graph import Graph
     from export.samples import write_warmup
-    from serving.config import read_config, register
+    from serving.config import read_labels, register
 
-    read_config(root)
+    read_labels(root)  # A broken config is refused before the long work.
     log.info("Exporting %s", name)
     graph = Graph(load(model))
     root.mkdir(parents=True, exist_ok=True)
     with FileLock(root / ".lock"):
         earlier = versions_in(base)
-        version = max(earlier, default=0) + 1
+        # The label of a removed version must not pass to a new one.
+        labelled = [version for (owner, _), version in read_labels(root).items() if owner == name]
+        version = max([0, *earlier, *labelled]) + 1
         if earlier:
-            check_signatures(graph, earlier[version - 1])
+            check_signatures(graph, earlier[max(earlier)])
+        for killed in base.glob(".partial-*"):
+            shutil.rmtree(killed)
         try:
             with whole_folder(base / str(version)) as partial:
                 graph.save(partial)

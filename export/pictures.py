@@ -4,10 +4,8 @@ import functools
 
 import tensorflow as tf
 
-MOST_PIXELS = 16384 * 8192
-LONGEST_SIDE = 32768
-JPEG_START = b"\xff\xd8\xff"
-PNG_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
+from export.picture_headers import checked, orientation
+
 JPEG_RATIOS = (1, 2, 4, 8)
 
 
@@ -25,20 +23,17 @@ def decode_all(files: tf.Tensor, height: int, width: int) -> tf.Tensor:
 
 @tf.function(input_signature=[tf.TensorSpec((), tf.string), tf.TensorSpec((2,), tf.int32)], autograph=False)
 def _decode(file: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
-    # TensorFlow's decoders go by content and would also take formats whose size is not checked here.
-    is_jpeg, is_png = (tf.strings.substr(file, 0, len(start)) == start for start in (JPEG_START, PNG_START))
-    file = _require(is_jpeg | is_png, ["The picture is not a JPEG or PNG file."], file)
-    declared = tf.cond(is_jpeg, lambda: tf.io.extract_jpeg_shape(file, tf.int64)[:2], lambda: _png_size(file))
-    allowed = (tf.reduce_max(declared) <= LONGEST_SIDE) & (tf.reduce_prod(declared) <= MOST_PIXELS)
-    too_large = f"The picture is too large: over {MOST_PIXELS} pixels, or {LONGEST_SIDE} a side. Height and width:"
-    file = _require(allowed, [too_large, declared], file)
+    file, is_jpeg, declared = checked(file)
+    transposed, flips = orientation(file, is_jpeg)
+    size = tf.where(transposed, size[::-1], size)
     # The JPEG decoder shrinks at no cost. It leaves twice the size wanted, for the better filter that follows.
-    spare = tf.reduce_min(tf.cast(declared, tf.int32) // (2 * size))
+    spare = tf.reduce_min(declared // (2 * size))
     halvings = tf.reduce_sum(tf.cast(spare >= JPEG_RATIOS[1:], tf.int32))
     decoders = [functools.partial(tf.io.decode_jpeg, file, 3, n, dct_method="INTEGER_ACCURATE") for n in JPEG_RATIOS]
     decoders.append(lambda: tf.io.decode_png(file, 3))
-    picture = tf.switch_case(tf.where(is_jpeg, halvings, len(JPEG_RATIOS)), decoders)
-    return shrink(picture, size)
+    picture = shrink(tf.switch_case(tf.where(is_jpeg, halvings, len(JPEG_RATIOS)), decoders), size)
+    picture = tf.transpose(picture, tf.where(transposed, (1, 0, 2), (0, 1, 2)))
+    return tf.reverse(picture, tf.where(flips)[:, 0])
 
 
 def shrink(picture: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
@@ -72,14 +67,3 @@ def _resize_rows(picture: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
         (1, term(0)),
         parallel_iterations=1,
     )[1]
-
-
-def _png_size(file: tf.Tensor) -> tf.Tensor:
-    fields = tf.io.decode_raw(tf.strings.substr(file, len(PNG_START), 8), tf.uint8, fixed_length=8)
-    digits = tf.reshape(tf.cast(fields, tf.int64), (2, 4))
-    return tf.reduce_sum(digits * [1 << 24, 1 << 16, 1 << 8, 1], axis=1)[::-1]
-
-
-def _require(condition: tf.Tensor, message: list, value: tf.Tensor) -> tf.Tensor:
-    with tf.control_dependencies([tf.raw_ops.Assert(condition=condition, data=message)]):
-        return tf.identity(value)

@@ -2,10 +2,12 @@
 
 import argparse
 import os
+import socket
 from pathlib import Path
 
 import serving
 from pano360.command import Parser, run
+from pano360.errors import InputError
 from serving.folder import check_exports
 
 
@@ -13,6 +15,16 @@ def port(text: str) -> int:
     if not text.isdecimal() or int(text) > 65535:
         raise argparse.ArgumentTypeError(f"{text!r} is not a port from 0 to 65535")
     return int(text)
+
+
+def check_port(host: str, number: int) -> None:
+    try:
+        family, *_, address = socket.getaddrinfo(host.strip("[]"), number, type=socket.SOCK_STREAM)[0]
+        socket.create_server(address, family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}:{number}: {error.strerror}. Give another --port or --host."
+        ) from error
 
 
 def main() -> None:
@@ -23,6 +35,7 @@ def main() -> None:
     add("--host", default="127.0.0.1", help="the address to listen on; there is no authentication (127.0.0.1)")
     arguments = parser.parse_args()
     check_exports(arguments.models)
+    check_port(arguments.host, arguments.port)
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     with serving.Server(arguments.models, arguments.port, arguments.host) as server:
         print(f"Serving {arguments.models} at {server.address}", flush=True)

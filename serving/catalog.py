@@ -19,6 +19,7 @@ class Catalog:
         self._root = root
         self._loaded: dict[tuple[str, int], Session | GraphError] = {}
         self._labels: dict[tuple[str, str], int] = {}
+        self._stamps: dict[tuple[str, int], int] = {}
         self.refresh()
         if not any(isinstance(each, Session) for each in self._loaded.values()):
             raise InputError(f"No model in {root} can be loaded.")
@@ -27,8 +28,13 @@ class Catalog:
         """Load new versions and drop removed ones. Labels move only once their versions are loaded."""
         labels = read_labels(self._root)
         found = exports_in(self._root)
-        self._loaded = {key: self._loaded.get(key) or _load(path) for key, path in found.items()}
-        self._labels = labels
+        # A version that was still being copied is tried again when its files change.
+        stamps = {
+            key: max(file.lstat().st_ctime_ns for file in (path, *path.rglob("*"))) for key, path in found.items()
+        }
+        kept = {key: each for key, each in self._loaded.items() if stamps.get(key) == self._stamps[key]}
+        self._loaded = {key: kept.get(key) or _load(path) for key, path in found.items()}
+        self._labels, self._stamps = labels, stamps
 
     def versions(self, name: str) -> dict[int, Session | GraphError]:
         """The versions of a model, each with its session or the reason why it has none."""

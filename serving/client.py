@@ -1,22 +1,21 @@
 """Calls a model on TensorFlow Serving, or on the local server, through the official stubs."""
 
 import collections
-import functools
 import random
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self
 
 import grpc
 import numpy as np
-import tensorflow as tf
 from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRequest, SignatureDefMap
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
+from pano360.command import log
 from pano360.errors import Error, InputError
 from serving import tensors
 from serving.inputs import fit
@@ -24,10 +23,13 @@ from serving.names import IDENTITY_SIGNATURE, Address, ModelName
 
 Outputs = dict[str, np.ndarray]
 
-# A server that is shutting down cancels its calls.
-RETRIED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
-RECONNECT_OPTIONS = (("grpc.initial_reconnect_backoff_ms", 100), ("grpc.max_reconnect_backoff_ms", 1000))
-FIRST_TIMEOUT = 10.0
+UNAVAILABLE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+"""A server that is shutting down cancels its calls."""
+RESTARTING = (*UNAVAILABLE, grpc.StatusCode.NOT_FOUND)
+"""A server that is starting may answer before it has loaded every version."""
+CONNECTION_OPTIONS = (("grpc.initial_reconnect_backoff_ms", 100), ("grpc.max_reconnect_backoff_ms", 1000))
+FIRST_TIMEOUT, FIRST_PAUSE, LONGEST_PAUSE, NOTICE_AFTER = 10.0, 0.1, 1.0, 3.0
+"""Seconds."""
 
 
 class ServingError(Error):
@@ -45,7 +47,7 @@ class Client:
             view = client.predict("search_bytes", panorama=[jpeg])["best_view"]
 
     Args:
-        server: HOST:PORT, or grpcs://HOST:PORT for TLS.
+        server: HOST:PORT, grpcs://HOST:PORT for TLS, or unix:/PATH.
         model: NAME for the newest version, NAME@3 or NAME@LABEL. The client keeps the version it finds at first.
         timeout: The deadline of each call, in seconds.
         patience: For how many seconds a call is tried again while the server is unavailable.
@@ -55,6 +57,7 @@ class Client:
 
     Attributes:
         version: The version that answers.
+        identity: The hash of its weights, which the export stored.
         signatures: For each signature, the shape of each input without the batch.
     """
 
@@ -69,33 +72,19 @@ class Client:
         in_flight: int = 4,
         credentials: grpc.ChannelCredentials | None = None,
     ) -> None:
-        self._address, self._model = Address.parse(server), ModelName.parse(model)
+        address, self._model = Address.parse(server), ModelName.parse(model)
         if not (timeout > 0 and in_flight > 0 and patience >= 0 and connect_patience >= 0):
             raise InputError("timeout and in_flight must be above zero, and patience cannot be negative.")
-        self._timeout, self._patience, self._in_flight = timeout, patience, in_flight
+        self._server, self._timeout, self._patience, self._in_flight = server, timeout, patience, in_flight
         self._closed = threading.Event()
-        self._channel = _channel(self._address, credentials)
+        self._channel = _channel(address, credentials)
         self._stub = PredictionServiceStub(self._channel)
         self._threads = ThreadPoolExecutor(in_flight)
-        request = GetModelMetadataRequest(model_spec=_spec(self._model), metadata_field=["signature_def"])
         try:
-            reply = self._call(self._stub.GetModelMetadata, request, min(timeout, FIRST_TIMEOUT), connect_patience)
+            self._meet(connect_patience)
         except BaseException:
             self.close()
             raise
-        self.version: int = reply.model_spec.version.value
-        self._model = ModelName(self._model.name, self.version)
-        definitions = SignatureDefMap.FromString(reply.metadata["signature_def"].value).signature_def
-        self._inputs = {name: dict(each.inputs) for name, each in sorted(definitions.items()) if each.inputs}
-        self.signatures = {
-            name: {key: tensors.shape_of(info)[1:] for key, info in inputs.items()}
-            for name, inputs in self._inputs.items()
-        }
-
-    @functools.cached_property
-    def identity(self) -> str:
-        """The hash of the served weights, which the export stored."""
-        return self.predict(IDENTITY_SIGNATURE, query=[b""])["weights_sha256"][0].decode()
 
     def predict(self, signature: str, /, **inputs: Any) -> Outputs:
         """Run a signature on a batch. Pictures and clips of another size are resampled to the signature's."""
@@ -124,7 +113,22 @@ class Client:
         self.close()
 
     def __str__(self) -> str:
-        return f"{self._model} at {self._address}"
+        return f"{self._model} at {self._server}"
+
+    def _meet(self, patience: float) -> None:
+        """Settle on a version, and learn its signatures."""
+        request = GetModelMetadataRequest(model_spec=_spec(self._model), metadata_field=["signature_def"])
+        timeout = min(self._timeout, FIRST_TIMEOUT)
+        reply, _ = self._call(self._stub.GetModelMetadata, request, timeout, patience, UNAVAILABLE)
+        self.version: int = reply.model_spec.version.value
+        self._model = ModelName(self._model.name, self.version)
+        definitions = SignatureDefMap.FromString(reply.metadata["signature_def"].value).signature_def
+        self._inputs = {name: dict(each.inputs) for name, each in sorted(definitions.items()) if each.inputs}
+        self.signatures = {
+            name: {key: tensors.shape_of(info)[1:] for key, info in inputs.items()}
+            for name, inputs in self._inputs.items()
+        }
+        self.identity = self._ask_identity()
 
     def _request(self, signature: str, inputs: Mapping[str, Any]) -> PredictRequest:
         if signature not in self._inputs:
@@ -144,30 +148,45 @@ class Client:
         return request
 
     def _send(self, request: PredictRequest) -> Outputs:
-        reply = self._call(self._stub.Predict, request, self._timeout, self._patience)
-        return {name: tf.make_ndarray(proto) for name, proto in reply.outputs.items()}
+        reply, retried = self._call(self._stub.Predict, request, self._timeout, self._patience, RESTARTING)
+        if retried and self._ask_identity() != self.identity:
+            message = f"{self}: the server came back with other weights under this version. Run the job again."
+            raise ServingError(message, grpc.StatusCode.FAILED_PRECONDITION)
+        return {name: tensors.array_of(proto) for name, proto in reply.outputs.items()}
 
-    def _call(self, method: Any, request: Any, timeout: float, patience: float) -> Any:
-        give_up, pause = None, 0.05
+    def _ask_identity(self) -> str:
+        if IDENTITY_SIGNATURE not in self.signatures:
+            return str(self)
+        request = self._request(IDENTITY_SIGNATURE, {"query": [b""]})
+        reply, _ = self._call(self._stub.Predict, request, self._timeout, self._patience, RESTARTING)
+        return reply.outputs["weights_sha256"].string_val[0].decode()
+
+    def _call(
+        self, method: Any, request: Any, timeout: float, patience: float, passing: Collection[grpc.StatusCode]
+    ) -> tuple[Any, bool]:
+        """The reply, and whether it took more than one attempt. Statuses in `passing` are waited out."""
+        failed_at, pause, told = None, FIRST_PAUSE, False
         while not self._closed.is_set():
             try:
-                return method(request, timeout=timeout)
+                return method(request, timeout=timeout), failed_at is not None
             except grpc.RpcError as error:
-                give_up = give_up or time.monotonic() + patience
-                if error.code() not in RETRIED or time.monotonic() >= give_up:
+                failed_at = failed_at or time.monotonic()
+                if error.code() not in passing or time.monotonic() - failed_at >= patience:
                     raise ServingError(f"{self}: {_explain(error, timeout, patience)}", error.code()) from None
-            pause = min(2 * pause, 1.0)
+            if not told and time.monotonic() - failed_at > NOTICE_AFTER:
+                log.warning("Waiting up to %g s for %s", patience, self)
+                told = True
             self._closed.wait(pause * random.uniform(0.5, 1))
+            pause = min(2 * pause, LONGEST_PAUSE)
         raise ServingError(f"{self}: the client is closed.", grpc.StatusCode.CANCELLED)
 
 
 def _channel(address: Address, credentials: grpc.ChannelCredentials | None) -> grpc.Channel:
-    # gRPC would send even loopback calls to the proxy that the environment names.
-    options = (*tensors.MESSAGE_OPTIONS, *RECONNECT_OPTIONS, ("grpc.enable_http_proxy", int(not address.loopback)))
-    target = f"dns:///{address}"
+    # gRPC would send even local calls to the proxy that the environment names.
+    options = (*tensors.MESSAGE_OPTIONS, *CONNECTION_OPTIONS, ("grpc.enable_http_proxy", int(not address.local)))
     if address.tls or credentials is not None:
-        return grpc.secure_channel(target, credentials or grpc.ssl_channel_credentials(), options)
-    return grpc.insecure_channel(target, options)
+        return grpc.secure_channel(address.target, credentials or grpc.ssl_channel_credentials(), options)
+    return grpc.insecure_channel(address.target, options)
 
 
 def _spec(model: ModelName, signature: str = "") -> ModelSpec:
@@ -177,7 +196,7 @@ def _spec(model: ModelName, signature: str = "") -> ModelSpec:
 
 def _explain(error: Any, timeout: float, patience: float) -> str:
     code, details = error.code(), (error.details() or "").partition("\n")[0]
-    if code in RETRIED:
+    if code in UNAVAILABLE:
         return (
             f"the server was unavailable for {patience:g} s. Check that it runs, that this is its gRPC port, "
             f"and whether it needs grpcs:// ({details})."

@@ -13,12 +13,14 @@ CONTAINER_ROOT = "/models"
 
 BATCHING = """\
 # For --enable_batching --batching_parameters_file. Later exports keep your changes.
-max_batch_size { value: 4 }
-batch_timeout_micros { value: 2000 }
-num_batch_threads { value: 2 }
-max_enqueued_batches { value: 64 }
+# The largest request that is accepted, even with splitting.
+max_batch_size { value: 256 }
+# The largest batch that is run. One panorama is 12 glimpses.
 enable_large_batch_splitting { value: true }
 max_execution_batch_size { value: 4 }
+batch_timeout_micros { value: 2000 }
+num_batch_threads { value: 2 }
+max_enqueued_batches { value: 256 }
 """
 
 
@@ -40,7 +42,7 @@ def read_labels(root: Path) -> dict[tuple[str, str], int]:
 
 
 def register(root: Path, name: str, version: int, label: str | None = None) -> None:
-    """Enter a version in the folder's settings, and keep what they say of other models."""
+    """Enter a version in the folder's settings, and keep their other entries. Lines of comment move to the top."""
     config = read_config(root)
     entries = config.model_config_list.config
     entry = next((entry for entry in entries if entry.name == name), None)
@@ -52,7 +54,10 @@ def register(root: Path, name: str, version: int, label: str | None = None) -> N
     entry.base_path = str(root.resolve() / name)
     if label:
         entry.version_labels[label] = version
-    _write(root / MODELS_CONFIG, text_format.MessageToString(config))
+    file = root / MODELS_CONFIG
+    lines = file.read_text(encoding="utf-8-sig").splitlines() if file.exists() else []
+    comments = "".join(f"{line.strip()}\n" for line in lines if line.lstrip().startswith("#"))
+    _write(file, comments + text_format.MessageToString(config))
     # Base paths must be absolute, so a container, which sees the folder elsewhere, needs its own copy.
     for entry in entries:
         if versions_in(root / entry.name):

@@ -12,32 +12,33 @@ IDENTITY_SIGNATURE = "identity"
 
 @dataclass(frozen=True)
 class Address:
-    """Where a server listens. An IPv6 `host` is in brackets."""
+    """Where a server listens.
 
-    host: str
-    port: int
-    tls: bool = False
+    Attributes:
+        target: Its name for gRPC.
+        local: Whether it is on this machine.
+    """
+
+    target: str
+    tls: bool
+    local: bool
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """Read `HOST:PORT`, `grpc://HOST:PORT` or, for TLS, `grpcs://HOST:PORT`."""
+        """Read `HOST:PORT`, `grpc://HOST:PORT`, `grpcs://HOST:PORT` for TLS, or `unix:/PATH`."""
+        if text.startswith("unix:/"):
+            return cls(text, tls=False, local=True)
         match = re.fullmatch(r"(?:(grpcs?)://)?([\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})/?", text.strip())
         if not match or not 0 < int(match[3]) < 65536:
             raise InputError(
                 f"{text!r} is not a gRPC address. Write HOST:PORT, such as localhost:8500, "
                 "or grpcs://HOST:PORT for TLS."
             )
-        return cls(match[2], int(match[3]), match[1] == "grpcs")
-
-    @property
-    def loopback(self) -> bool:
         try:
-            return ipaddress.ip_address(self.host.strip("[]")).is_loopback
+            local = ipaddress.ip_address(match[2].strip("[]")).is_loopback
         except ValueError:
-            return self.host == "localhost"
-
-    def __str__(self) -> str:
-        return f"{self.host}:{self.port}"
+            local = match[2] == "localhost"
+        return cls(f"dns:///{match[2]}:{match[3]}", match[1] == "grpcs", local)
 
 
 @dataclass(frozen=True)

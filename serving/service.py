@@ -42,7 +42,7 @@ class Service(PredictionServiceServicer, ModelServiceServicer):
             inputs = {key: _array(key, request.inputs[key], info) for key, info in signature.inputs.items()}
             spec = {"name": request.model_spec.name, "version": {"value": version}, "signature_name": name}
             response = PredictResponse(model_spec=spec)
-            tensors.put(response.outputs, session.run(name, inputs, only))
+            tensors.put(response.outputs, session.run(name, inputs, only), reply=True)
             return response
 
     def GetModelMetadata(self, request: Any, context: grpc.ServicerContext) -> GetModelMetadataResponse:
@@ -83,7 +83,7 @@ def _array(name: str, proto: Any, info: Any) -> np.ndarray:
         raise _invalid(f"tensor parsing error: {name} has shape {shape}")
     try:
         content = proto.tensor_content
-        return np.frombuffer(content, dtype).reshape(shape) if content else tf.make_ndarray(proto)
+        return np.frombuffer(content, dtype).reshape(shape) if content else tensors.array_of(proto)
     except (ValueError, OverflowError) as error:
         raise _invalid(f"tensor parsing error: {name}: {error}") from error
 
