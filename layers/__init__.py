@@ -1,18 +1,40 @@
 """Keras layers, losses and metrics. Importing this package lets `keras.models.load_model` open our models."""
 
 from layers.clip_resampler import ClipResampler
+from layers.crown_conv import SphericalCrownConv
 from layers.frame_mean import FrameMean
 from layers.glimpses import Glimpses
+from layers.grid_pooling import GridMaxPooling
+from layers.peak_normalization import PeakNormalization
 from layers.position_pooling import GaussianPositionPooling
-from layers.ranking_losses import pairwise_loss, triplet_loss
+from layers.previous_map import PreviousMap
+from layers.ranking_losses import huber_ranking_loss, logistic_loss, pairwise_loss, triplet_loss
+from layers.saliency_metrics import auc_judd, cc, kl, nss, sim
 from layers.sliding_window import SlidingWindow
+from layers.spherical_losses import spherical_mse
+from layers.spherical_pooling import SphericalMaxPooling
+from layers.spherical_resize import SphericalResize
 
 __all__ = [
     "ClipResampler",
     "FrameMean",
     "GaussianPositionPooling",
     "Glimpses",
+    "GridMaxPooling",
+    "PeakNormalization",
+    "PreviousMap",
     "SlidingWindow",
+    "SphericalCrownConv",
+    "SphericalMaxPooling",
+    "SphericalResize",
+    "auc_judd",
+    "cc",
+    "huber_ranking_loss",
+    "kl",
+    "logistic_loss",
+    "nss",
     "pairwise_loss",
+    "sim",
+    "spherical_mse",
     "triplet_loss",
 ]

@@ -1,0 +1,1 @@
+"""Panoramas with the places where people looked: importers, the record format and readers."""

@@ -1,0 +1,70 @@
+"""Gaze records from a dataset in any of the known layouts."""
+
+import dataclasses
+import importlib
+import os
+from pathlib import Path
+from types import ModuleType
+
+from pano360.command import log
+from pano360.errors import InputError
+from pano360.outputs import PathLike
+from tfrecords import splits, store
+from tfrecords.gaze.options import FORMATS, Options
+from tfrecords.gaze.schema import KIND
+from tfrecords.gaze.stimulus import Stimulus
+from tfrecords.manifest import Manifest
+from tfrecords.source import Source
+
+
+def build_gaze(
+    source: PathLike, out: PathLike, format: str | None = None, validation: float = 0.15, options: Options | None = None
+) -> Manifest:
+    """Write records from a CSV of gaze points or a dataset's folder.
+
+    All gaze is checked first, and a mistake in it is an error. Footage that cannot be read is left out, and
+    listed in the manifest's `unreadable`.
+    """
+    source, options = Path(source), options or Options()
+    store.check_output(out)
+    found = list(_importer(source, format).stimuli(source, options))
+    stimuli = [item for item in found if isinstance(item, Stimulus)]
+    unreadable = [item for item in found if isinstance(item, str)]
+    if not stimuli:
+        raise InputError(f"{source} has no usable footage with gaze. {' '.join(unreadable[:1])}".strip())
+    for line in unreadable:
+        log.warning("Leaving out: %s", line)
+
+    contents = [splits.content_key(item.path) for item in stimuli]
+    chosen = [item.split for item in stimuli if item.split]
+    if not chosen:
+        shared = Path(os.path.commonpath([Path(item.name).parent for item in stimuli]))
+        events = [splits.event_of(Path(item.name), shared) for item in stimuli]
+        keys = [(item.part, key) for item, key in zip(stimuli, zip(events, contents, strict=True), strict=True)]
+        chosen = splits.split(keys, validation)
+    sources = [
+        Source(item.name, item.part, split, item.records, item.size, repr((options, content, _versions(item))))
+        for item, content, split in zip(stimuli, contents, chosen, strict=True)
+    ]
+    return store.build(out, KIND, sources, dataclasses.asdict(options), unreadable)
+
+
+def _importer(source: Path, format: str | None) -> ModuleType:
+    if not source.exists():
+        raise InputError(f"{source} does not exist.")
+    if format is not None and format not in FORMATS:
+        raise InputError(f"There is no format {format!r}. The formats are: {', '.join(FORMATS)}.")
+    modules = {name: importlib.import_module(f"tfrecords.gaze.{module}") for name, module in FORMATS.items()}
+    fitting = [name for name, module in modules.items() if format in (None, name) and module.recognises(source)]
+    if len(fitting) > 1:
+        raise InputError(f"{source} could be {' or '.join(fitting)}. Choose with --format.")
+    if not fitting:
+        raise InputError(
+            f"{source} is not {f'in the {format} format' if format else 'a gaze dataset'}. It needs a CSV file (csv), "
+            "images/ and maps/ (maps), vinfo.pkl (sports360), or Stimuli/ and HE/ (salient360)."
+        )
+    return modules[fitting[0]]
+
+
+def _versions(stimulus: Stimulus) -> list[tuple[int, int]]:
+    return [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, stimulus.files)]

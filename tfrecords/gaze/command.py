@@ -1,0 +1,34 @@
+"""The `gaze` command."""
+
+import argparse
+
+from pano360.command import positive_float, positive_int
+from tfrecords.command import add_output_arguments, report
+from tfrecords.gaze.options import FORMATS, Options
+
+
+def add_command(commands: argparse._SubParsersAction) -> None:
+    summary = "records for the saliency models, from 360-degree footage with gaze"
+    parser = commands.add_parser("gaze", help=summary, description=f"Build {summary}.")
+    add, default = parser.add_argument, Options()
+    add("source", metavar="SOURCE", help="a CSV of gaze points, or a dataset's folder")
+    add_output_arguments(parser)
+    add("--format", choices=FORMATS, help="the dataset's layout (recognised from its files)")
+    add("--step", type=positive_float, default=default.step, metavar="S", help="seconds between frames (%(default)s)")
+    add("--height", type=positive_int, default=default.height, metavar="N", help="most rows stored (%(default)s)")
+    add("--layout", metavar="NAME", help="how the footage is stored, if that cannot be seen")
+    add(
+        "--frame-rate",
+        type=positive_float,
+        default=default.frame_rate,
+        metavar="X",
+        help="of the numbered pictures in sports360 (%(default)s)",
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from tfrecords.gaze.builder import build_gaze
+
+    a = arguments
+    report(build_gaze(a.source, a.out, a.format, a.validation, Options(a.step, a.height, a.layout, a.frame_rate)))

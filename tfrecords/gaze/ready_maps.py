@@ -1,0 +1,70 @@
+"""Imports `images/NAME.*` with `maps/NAME.*`."""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from pano360.errors import InputError
+from pano360.source import media_files, open_source
+from tfrecords.gaze.options import Options
+from tfrecords.gaze.points import Points
+from tfrecords.gaze.stimulus import Stimulus
+
+
+def recognises(source: Path) -> bool:
+    return (source / "images").is_dir() and (source / "maps").is_dir()
+
+
+def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
+    """Each picture with its map, or why it cannot be used."""
+    images, maps = _by_stem(source / "images"), _by_stem(source / "maps")
+    yield from (f"{maps[stem]} has no picture in {source / 'images'}." for stem in sorted(maps.keys() - images.keys()))
+    for stem, path in images.items():
+        try:
+            if stem not in maps:
+                raise InputError(f"{path} has no map in {source / 'maps'}.")
+            picture = open_source(path, options.layout)
+            if not picture.is_still:
+                raise InputError(f"{path} is a video, and one map cannot serve it. Give its gaze as a CSV.")
+        except InputError as error:
+            yield str(error)
+            continue
+        name = path.relative_to(source / "images").as_posix()
+        yield Stimulus.of(name, picture, options, Points.of(), (maps[stem],), functools.partial(_read, maps[stem]))
+
+
+def checked(heat: np.ndarray, path: Path) -> np.ndarray | None:
+    """A ready map, or None if it is empty."""
+    if not 0 <= heat.min() <= heat.max() < np.inf:
+        raise InputError(
+            f"{path} holds values from {heat.min():g} to {heat.max():g}. A map's are finite and not negative."
+        )
+    return heat if heat.any() else None
+
+
+def _by_stem(folder: Path) -> dict[Path, Path]:
+    found: dict[Path, Path] = {}
+    for path in media_files(folder):
+        other = found.setdefault(path.relative_to(folder).with_suffix(""), path)
+        if other != path:
+            raise InputError(f"{other} and {path} have one name, so pictures and maps cannot be paired. Remove one.")
+    return found
+
+
+def _read(path: Path, time: float) -> np.ndarray:
+    try:
+        heat = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
+    except (OSError, cv2.error):
+        heat = None
+    if heat is None:
+        raise InputError(f"{path} cannot be read as a picture.")
+    if heat.ndim == 3:
+        if np.ptp(heat, axis=2).max() > 0.05 * heat.max():
+            raise InputError(f"{path} is in colour. A map must be grey, with white for the most gaze.")
+        heat = heat.mean(axis=2)
+    if checked(heat, path) is None:
+        raise InputError(f"{path} is all black.")
+    return heat

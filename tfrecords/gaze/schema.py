@@ -1,0 +1,91 @@
+"""A gaze record: one panorama, with the points looked at or a ready map, or both. docs/gaze-data.md has the format."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pano360.coordinates import rotation
+from pano360.projection import rotate
+from pano360.writing import encode_picture
+from tfrecords.gaze.points import SIGMA, Points
+from tfrecords.source import Record
+
+KIND = "gaze"
+STILLS, VIDEO = "stills", "video"
+"""The parts of a folder of gaze records."""
+
+Turn = tuple[float, float, float]
+"""A camera's yaw, pitch and roll, as `pano360.projection.rotate` takes them."""
+UPRIGHT = (0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One record. Grids are (height, width).
+
+    Attributes:
+        follows: The record before it is the same shot, one step earlier.
+        image: The equirectangular picture, as JPEG.
+        ready_map: The dataset's own map, as 16-bit PNG, or nothing.
+    """
+
+    source: str
+    time: float
+    follows: bool
+    image: bytes
+    points: Points
+    ready_map: bytes = b""
+
+    @classmethod
+    def of(
+        cls, source: str, time: float, follows: bool, image: np.ndarray, points: Points, heat: np.ndarray | None = None
+    ) -> "Frame":
+        """A frame from RGB uint8 pixels and, if there is one, a map of any size with something above zero."""
+        ready = b""
+        if heat is not None:
+            heat = _resized(heat.astype(np.float32), (min(len(heat), len(image)), min(heat.shape[1], image.shape[1])))
+            ready = encode_picture(np.rint(heat / heat.max() * 65535).astype(np.uint16), ".png")
+        return cls(source, time, follows, encode_picture(image, ".jpg", 90), points, ready)
+
+    def record(self) -> Record:
+        return {
+            "source": [self.source.encode(errors="surrogateescape")],
+            "time": np.array([self.time], float),
+            "follows": np.array([self.follows], int),
+            "image": [self.image],
+            "map": [self.ready_map],
+            "points/yaw": self.points.yaw,
+            "points/pitch": self.points.pitch,
+            "points/time": self.points.time,
+            "points/viewer": [viewer.encode() for viewer in self.points.viewer],
+        }
+
+    def picture(self, grid: tuple[int, int], turn: Turn = UPRIGHT) -> np.ndarray:
+        """The panorama as RGB uint8."""
+        return _shown(cv2.imdecode(np.frombuffer(self.image, np.uint8), cv2.IMREAD_COLOR_RGB), grid, turn)
+
+    def gaze(self, turn: Turn = UPRIGHT) -> Points:
+        """The points, where `picture` shows them."""
+        return self.points if turn == UPRIGHT else self.points.seen_by(rotation(*turn))
+
+    def truth(self, grid: tuple[int, int], sigma: float = SIGMA, turn: Turn = UPRIGHT) -> np.ndarray:
+        """The true map, with its peak at 1: from the points if there are any, and otherwise the ready one."""
+        return self.gaze(turn).density(grid, sigma) if len(self.points) else self.ready(grid, turn)
+
+    def ready(self, grid: tuple[int, int], turn: Turn = UPRIGHT) -> np.ndarray:
+        """The dataset's own map, with its peak at 1. The frame must have one."""
+        stored = cv2.imdecode(np.frombuffer(self.ready_map, np.uint8), cv2.IMREAD_UNCHANGED)
+        heat = _shown(stored.astype(np.float32), grid, turn)
+        return heat / (heat.max() or 1)
+
+
+def _shown(image: np.ndarray, grid: tuple[int, int], turn: Turn) -> np.ndarray:
+    if turn != UPRIGHT:
+        # Turning blurs, so it is done on a finer grid than the result's.
+        image = rotate(_resized(image, (2 * grid[0], 2 * grid[1])) if len(image) > 2 * grid[0] else image, *turn)
+    return _resized(image, grid)
+
+
+def _resized(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
+    return cv2.resize(image, grid[::-1], interpolation=cv2.INTER_AREA if len(image) >= grid[0] else cv2.INTER_LINEAR)

@@ -1,0 +1,107 @@
+"""Imports the Sports-360 gaze dataset: `VIDEO/0001.jpg ...` and `vinfo.pkl`."""
+
+import functools
+import math
+import pickle
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from pano360.errors import InputError
+from pano360.source import media_files, open_source
+from tfrecords.gaze.options import Options
+from tfrecords.gaze.points import Points, from_shares
+from tfrecords.gaze.schema import VIDEO, Frame
+from tfrecords.gaze.stimulus import BYTES_A_PIXEL, Stimulus, stored_size
+from tfrecords.manifest import TRAIN, VALIDATION
+
+INDEX = "vinfo.pkl"
+SPLIT_SEED, TRAINING_VIDEOS = 367643, 80
+
+Moment = tuple[int, Path, Points]
+"""A step's number, its picture and its points."""
+
+
+class _PlainData(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> NoReturn:
+        raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only plain data is read")
+
+
+def recognises(source: Path) -> bool:
+    return (source / INDEX).is_file()
+
+
+def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
+    """Each video, in the authors' split if there are enough videos for it."""
+    index = source / INDEX
+    videos = _load(index)
+    folders = {path.name for path in source.iterdir() if path.is_dir() and path.name[0] != "."}
+    yield from (f"{source / name} has no gaze in {index}." for name in sorted(folders - videos.keys()))
+    training = None
+    if len(videos) > TRAINING_VIDEOS:
+        training = random.Random(SPLIT_SEED).sample(sorted(videos), TRAINING_VIDEOS)
+    for name, gaze in videos.items():
+        if name not in folders:
+            raise InputError(f"{index} has gaze for {name}, and {source} has no folder of that name.")
+        moments = _moments(source / name, gaze, index, options)
+        if not moments:
+            yield f"{index} has no gaze on the frames taken from {name}."
+            continue
+        size = round(len(moments) * BYTES_A_PIXEL * 2 * options.height**2)
+        split = None if training is None else TRAIN if name in training else VALIDATION
+        frames = functools.partial(_frames, name, moments, options)
+        yield Stimulus(name, moments[0][1], VIDEO, frames, size, (index,), split)
+
+
+def _load(index: Path) -> dict[str, dict[int, Any]]:
+    try:
+        with index.open("rb") as stream:
+            data = _PlainData(stream, encoding="latin-1").load()
+        return {str(video): {int(frame): gaze for frame, gaze in frames.items()} for video, frames in data.items()}
+    except (
+        pickle.UnpicklingError,
+        AttributeError,
+        EOFError,
+        LookupError,
+        OverflowError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(f"{index} is not {{video: {{frame: [(x, y), ...]}}}}: {error}.") from error
+
+
+def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: Options) -> list[Moment]:
+    """The picture nearest to each step, with that picture's own points, as the authors use them."""
+    pictures = {int(path.stem): path for path in media_files(folder) if path.stem.isdecimal()}
+    first, stride = min(pictures, default=1), options.step * options.frame_rate
+    if stride < 1:
+        raise InputError(f"A step of {options.step:g} s is under one frame at {options.frame_rate:g} a second.")
+    moments = []
+    for number in sorted(gaze):
+        step, where = round((number - first) / stride), f"{index}, video {folder.name}, frame {number}"
+        if first + math.floor(step * stride + 0.5) != number:
+            continue
+        try:
+            places = np.array([(float(x), float(y)) for x, y in gaze[number]]).reshape(-1, 2)
+        except (TypeError, ValueError):
+            raise InputError(f"{where}: the gaze is not a list of (x, y).") from None
+        if (outside := ~((places >= 0) & (places <= 1)).all(axis=1)).any():
+            raise InputError(f"{where}: the point {places[outside][0].tolist()} is outside 0 to 1.")
+        if len(places):
+            if number not in pictures:
+                raise InputError(f"{where}: {folder} has no picture with that number.")
+            time, viewers = (number - first) / options.frame_rate, np.arange(len(places))
+            moments.append((step, pictures[number], Points.of(*from_shares(*places.T), time, viewers)))
+    return moments
+
+
+def _frames(name: str, moments: list[Moment], options: Options) -> Iterator[Frame]:
+    last = None
+    for step, path, points in moments:
+        picture = open_source(path, options.layout or "equirectangular")
+        image = picture.picture(size=stored_size(picture, options))
+        yield Frame.of(name, float(points.time[0]), last == step - 1, image, points)
+        last = step

@@ -1,0 +1,103 @@
+"""What every importer gives: a video or a picture that people looked at, and how to read its frames."""
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pano360.decoding import SLACK
+from pano360.errors import InputError
+from pano360.segments import sample_frames
+from pano360.shapes import Size
+from pano360.source import Source
+from tfrecords.gaze.options import Options
+from tfrecords.gaze.points import Points
+from tfrecords.gaze.schema import STILLS, VIDEO, Frame
+from tfrecords.source import Record
+
+BYTES_A_PIXEL = 0.25
+
+MapReader = Callable[[float], np.ndarray | None]
+"""Gives the ready map at a time, or None where nobody looked."""
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """A checked video or picture with its gaze.
+
+    Attributes:
+        path: Its file; for numbered pictures, the first one.
+        frames: Yields its frames. It can be pickled.
+        size: About how many bytes its records take.
+        files: Every file that the gaze comes from.
+        split: The dataset's own split for it, if there is one.
+    """
+
+    name: str
+    path: Path
+    part: str
+    frames: Callable[[], Iterator[Frame]]
+    size: int
+    files: tuple[Path, ...]
+    split: str | None = None
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        source: Source,
+        options: Options,
+        points: Points,
+        files: tuple[Path, ...],
+        maps: MapReader | None = None,
+    ) -> "Stimulus":
+        """A video or a still. A video's points have times, none of them past `last_time`."""
+        frames = functools.partial(_frames, name, source, options, points, maps)
+        count = 1 if source.is_still else _sample_count(source, options)
+        size = round(count * BYTES_A_PIXEL * math.prod(stored_size(source, options))) + 20 * len(points)
+        return cls(name, source.path, STILLS if source.is_still else VIDEO, frames, size, files)
+
+    def records(self) -> Iterator[Record]:
+        return (frame.record() for frame in self.frames())
+
+
+def stored_size(source: Source, options: Options) -> Size:
+    height = min(options.height, source.size[1])
+    return 2 * height, height
+
+
+def last_time(source: Source, options: Options) -> float:
+    """The latest time that a point in a video may have."""
+    return source.duration + options.step / 2
+
+
+def _sample_count(source: Source, options: Options) -> int:
+    return max(1, math.ceil((source.duration - SLACK) / options.step))
+
+
+def _frames(name: str, source: Source, options: Options, points: Points, maps: MapReader | None) -> Iterator[Frame]:
+    size = stored_size(source, options)
+    if source.is_still:
+        yield Frame.of(name, 0.0, False, source.picture(size=size), points, maps(0.0) if maps else None)
+        return
+    points = points[np.argsort(points.time, kind="stable")]
+    # A point exactly between two frames goes to the later one, whichever way its division rounds.
+    nearest = np.minimum(np.floor(points.time / options.step + 0.5 + 1e-9), _sample_count(source, options) - 1)
+    stop, follows = 0, False
+    with sample_frames(source, size, 1 / options.step) as samples:
+        for index, sample in enumerate(samples):
+            start, stop = stop, int(np.searchsorted(nearest, index, side="right"))
+            heat = maps(sample.time) if maps else None
+            seen = start < stop or heat is not None
+            if seen:
+                yield Frame.of(
+                    name, sample.time, follows and not sample.after_cut, sample.image, points[start:stop], heat
+                )
+            follows = seen
+            if stop == len(points) and not maps:
+                return
+    if stop < len(points):
+        raise InputError(f"{source.path} ends before its gaze point at {points.time[stop]:g} s.")

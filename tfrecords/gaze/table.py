@@ -1,0 +1,156 @@
+"""Reads a CSV of gaze points, as spreadsheets save it."""
+
+import csv
+import itertools
+import math
+import re
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+
+from pano360.command import log
+from pano360.errors import InputError
+from tfrecords.gaze.points import Points, from_shares
+
+HEADER_LINES = 50
+SHOWN_PROBLEMS = 3
+SHARE = (0, 1, "It is a share of the picture from the top left: divide pixels by the picture's size")
+RANGES = {
+    "yaw": (-180, 180, "It is degrees to the right of the centre column"),
+    "pitch": (-90, 90, "It is degrees above the horizon"),
+    "x": SHARE,
+    "y": SHARE,
+    "time": (0, math.inf, "It is seconds from the first frame"),
+}
+_NUMBER = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?\d{1,2})?")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The points of one video or picture, and the line of each."""
+
+    points: Points
+    lines: np.ndarray
+
+
+def read_table(path: Path) -> dict[str, Rows]:
+    """The rows for each value of `file`. Any row that cannot be used is an error that gives its line."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as stream:
+            return _Table(path, stream).read()
+    except UnicodeDecodeError:
+        raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
+    except csv.Error as error:
+        raise InputError(f"{path} cannot be read as CSV: {error}. Look for a quote that is not closed.") from None
+
+
+def refuse(problems: list[str]) -> None:
+    """Raise the first few problems, if there are any, and count the rest."""
+    if problems:
+        more = len(problems) - SHOWN_PROBLEMS
+        raise InputError(
+            " ".join(problems[:SHOWN_PROBLEMS]) + (f" There are {more} more problems." if more > 0 else "")
+        )
+
+
+class _Table:
+    def __init__(self, path: Path, stream: TextIO) -> None:
+        self.path, self.stream = path, stream
+        self.header_line, self.delimiter, self.names = self._header()
+        self.axes = ("yaw", "pitch") if "yaw" in self.names and "pitch" in self.names else ("x", "y")
+        self.decimal_mark: tuple[str, int] | None = None
+        if {"yaw", "pitch", "x", "y"} <= set(self.names):
+            raise InputError(f"{path}, line {self.header_line}: there are both yaw,pitch and x,y. Keep one pair.")
+        self.used = [name for name in ("file", "viewer", "time", *self.axes) if name in self.names]
+        if repeated := [name for name in self.used if self.names.count(name) > 1]:
+            raise InputError(f"{path}, line {self.header_line}: there are two columns named {repeated[0]}.")
+        if unused := [name for name in self.names if name and name not in self.used]:
+            log.info("%s: not using the columns %s", path, ", ".join(unused))
+
+    def _header(self) -> tuple[int, str, list[str]]:
+        for number, line in enumerate(itertools.islice(self.stream, HEADER_LINES), 1):
+            for delimiter in ",;\t|":
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+                names = [cell.strip().casefold() for cell in cells]
+                if {"file", "yaw", "pitch"} <= set(names) or {"file", "x", "y"} <= set(names):
+                    return number, delimiter, names
+        raise InputError(
+            f"{self.path} has no header in its first {HEADER_LINES} lines. It needs the columns file, then yaw and "
+            "pitch or x and y, and may have time and viewer."
+        )
+
+    def read(self) -> dict[str, Rows]:
+        numbers: dict[str, array] = defaultdict(lambda: array("d"))
+        viewers: dict[str, int] = {}
+        problems = []
+        for line, cells in self._rows():
+            try:
+                row = self._row(cells)
+                first, second = (self._number(name, row[name], line) for name in self.axes)
+                time = self._number("time", row["time"], line) if row.get("time") else math.nan
+            except InputError as error:
+                problems.append(f"{self.path}, line {line}: {error}")
+                continue
+            numbers[row["file"]].extend(
+                (first, second, time, viewers.setdefault(row.get("viewer", ""), len(viewers)), line)
+            )
+        refuse(problems)
+        if not numbers:
+            raise InputError(f"{self.path} has no gaze points below its header on line {self.header_line}.")
+        tables = {file: np.frombuffer(values).reshape(-1, 5) for file, values in numbers.items()}
+        self._check_degrees(np.concatenate([table[:, :2] for table in tables.values()]))
+        names = np.array(list(viewers))
+        return {file: self._points(table, names) for file, table in tables.items()}
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+        reader = csv.reader(self.stream, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                yield self.header_line + reader.line_num, cells
+
+    def _row(self, cells: list[str]) -> dict[str, str]:
+        if any(cells[len(self.names) :]):
+            raise InputError(
+                f"it has {len(cells)} cells and the header has {len(self.names)}. "
+                "With decimal commas, separate the cells with semicolons."
+            )
+        row = dict(itertools.zip_longest(self.names, cells, fillvalue=""))
+        if not row["file"]:
+            raise InputError("file is empty.")
+        return row
+
+    def _number(self, name: str, text: str, line: int) -> float:
+        match = _NUMBER.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
+        if not match:
+            raise InputError(f"{name} is {text[:40]!r}, which is not a number." if text else f"{name} is empty.")
+        # With one mark throughout, neither can be taken for a separator of thousands.
+        if mark := match[1] or match[2]:
+            self.decimal_mark = self.decimal_mark or (mark, line)
+            if mark != self.decimal_mark[0]:
+                raise InputError(
+                    f"{name} is {text}, but line {self.decimal_mark[1]} has {self.decimal_mark[0]!r} as its decimal "
+                    "mark. Use one mark, and no separators of thousands."
+                )
+        value, (low, high, meaning) = float(match[0].replace(",", ".")), RANGES[name]
+        if not low <= value <= high:
+            raise InputError(f"{name} is {text}, outside {low} to {high}. {meaning}.")
+        return value
+
+    def _check_degrees(self, angles: np.ndarray) -> None:
+        """Many points that all fit in radians, or in 0..1, are not degrees: nobody's gaze stays so still."""
+        if self.axes[0] == "yaw" and len(np.unique(angles, axis=0)) >= 20 and np.all(np.abs(angles) <= (6.3, 3.2)):
+            raise InputError(
+                f"{self.path}, line {self.header_line}: every yaw and pitch is as small as radians or shares. "
+                "Give degrees, or name the columns x and y if they run from 0 to 1."
+            )
+
+    def _points(self, table: np.ndarray, names: np.ndarray) -> Rows:
+        first, second, time, viewer, line = table.T
+        yaw, pitch = (first, second) if self.axes[0] == "yaw" else from_shares(first, second)
+        return Rows(Points.of(yaw, pitch, time, names[viewer.astype(int)]), line.astype(int))

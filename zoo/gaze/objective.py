@@ -1,0 +1,102 @@
+"""How a saliency model learns from gaze records."""
+
+import functools
+import itertools
+import math
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+import layers
+from pano360.command import log
+from pano360.errors import InputError
+from pano360.overlay import overlay
+from tfrecords.gaze import reading
+from tfrecords.gaze.points import Points
+from tfrecords.gaze.schema import VIDEO
+from tfrecords.manifest import TRAIN, VALIDATION, Manifest
+from zoo.gaze.examples import Examples
+from zoo.gaze.parts import Parts
+from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
+
+PICTURE_GRID = (128, 256)
+
+
+class GazeObjective:
+    """The squared error over runs of `unroll` frames, through which the model is fed its own maps.
+
+    Users have no true previous map, so the model must learn to live with its own. No gradient goes through it.
+    `unroll=1` with `teacher=1` is the paper's training. See `Examples` for the other options.
+    """
+
+    metric = "cc"
+
+    def __init__(
+        self,
+        model: keras.Model,
+        records: Manifest,
+        sigma: float,
+        tilt: float,
+        unroll: int,
+        teacher: float,
+        spherical_loss: bool,
+    ) -> None:
+        self.network, self._records, self._spherical = model, records, spherical_loss
+        self._parts = parts = Parts.of(model)
+        if not records.count(TRAIN):
+            raise InputError(f"{records.folder} has no training records.")
+        if parts.step is None or not records.count(part=VIDEO):
+            unroll = 1
+            if parts.step is not None:
+                log.warning("These records are all stills, so the previous map goes unused. Set previous=false.")
+        elif not math.isclose(parts.step, step := records.settings["step"], rel_tol=1e-3):
+            raise InputError(
+                f"The model steps by {parts.step:g} s, and the frames in {records.folder} are {step:g} s apart. "
+                f"Use --set step={step:g}, or build the records with --step {parts.step:g}."
+            )
+        # Inside tf.data, a sigma that does not suit the grid would come out as TensorFlow's error.
+        Points.of().density(parts.grid, sigma)
+        self._examples = Examples(parts.size, parts.grid, unroll, sigma, tilt, teacher)
+        self._scorer = Scorer(parts, sigma)
+        self.size = reading.run_count(records, TRAIN, unroll)
+        log.info(
+            "Scores are against true maps with sigma %g degrees, or the dataset's own where it has no points", sigma
+        )
+
+    def examples(self, seed: int) -> tf.data.Dataset:
+        runs = reading.runs(self._records, TRAIN, self._examples.length, seed)
+        return runs.enumerate().map(functools.partial(self._examples, seed=seed), num_parallel_calls=tf.data.AUTOTUNE)
+
+    def losses(self, batch: Any) -> tf.Tensor:
+        losses, saliency = [], batch["given"][:, 0]
+        for step in range(self._examples.length):
+            own, truth = batch["own"][:, step, None, None, None], batch["truth"][:, step]
+            previous = tf.where(own, tf.stop_gradient(saliency), batch["given"][:, step])
+            saliency = self._parts(batch["panorama"][:, step], previous, training=True)
+            if self._spherical:
+                losses.append(layers.spherical_mse(truth, saliency))
+            else:
+                losses.append(tf.reduce_mean(tf.square(truth - saliency), axis=(1, 2, 3)))
+        return tf.reduce_mean(losses, axis=0)
+
+    def validate(self) -> dict[str, float]:
+        """The free-running metrics, and the CC of the other protocols."""
+        means = self._scorer.means(reading.frames(self._records, VALIDATION))
+        others = {"cc_teacher_forced": TEACHER, "cc_copy": COPY, "cc_equator": EQUATOR}
+        return means.get(FREE, {}) | {name: means[key]["cc"] for name, key in others.items() if key in means}
+
+    def picture(self) -> np.ndarray | None:
+        """The true maps of some frames on the left, and the free-running model's on the right."""
+        rows = []
+        for item in itertools.islice(self._scorer.predictions(reading.frames(self._records, VALIDATION)), 0, 16, 5):
+            image, free = item.frame.picture(PICTURE_GRID), item.maps[FREE]
+            rows.append(np.hstack([overlay(image, item.truth), overlay(image, free / (free.max() or 1))]))
+        return np.vstack(rows) if rows else None
+
+
+def create(model: keras.Model, records: Manifest, cache: Path, **options: Any) -> GazeObjective:
+    """The objective of a saliency model. Nothing is frozen, so nothing is cached."""
+    return GazeObjective(model, records, **options)

@@ -1,0 +1,52 @@
+"""The shape that the spherical U-Net and its planar baseline share."""
+
+from collections.abc import Callable, Sequence
+
+import keras
+
+import layers
+from layers.shapes import positive_pair
+from pano360.errors import InputError
+
+LEVELS = 4
+Convolution = Callable[..., keras.layers.Layer]
+"""Makes a convolution from its index (0 to 6), its level (0 to 3), its filters, and a layer's usual keywords."""
+
+
+def unet(
+    name: str,
+    size: tuple[int, int],
+    widths: Sequence[int],
+    step: float | None,
+    convolution: Convolution,
+    pooling: type[keras.layers.Layer],
+) -> keras.Model:
+    """Seven convolutions on four grids, from `panorama` (and `previous`, if there is a `step`) to `saliency`."""
+    size = positive_pair(size, "size", "(height, width)")
+    if len(widths) != LEVELS or min(widths) < 1:
+        raise InputError(f"widths must be {LEVELS} numbers above zero, not {tuple(widths)}.")
+    inputs = panorama = keras.Input((*size, 3), name="panorama")
+    x = keras.layers.Rescaling(1 / 127.5, offset=-1, name="normalize")(panorama)
+    if step is not None:
+        previous = keras.Input((*size, 1), name="previous")
+        inputs = {"panorama": panorama, "previous": previous}
+        x = keras.layers.Concatenate(name="with_previous")([x, layers.PreviousMap(step, name="step")(previous)])
+
+    def block(x: keras.KerasTensor, index: int, level: int, filters: int) -> keras.KerasTensor:
+        x = convolution(index, level, filters, name=f"conv{index + 1}")(x)
+        x = keras.layers.BatchNormalization(momentum=0.9, name=f"norm{index + 1}")(x)
+        return keras.layers.ReLU(name=f"relu{index + 1}")(x)
+
+    skips = []
+    for level in range(LEVELS - 1):
+        skips.append(block(x, level, level, widths[level]))
+        x = pooling(name=f"pool{level + 1}")(skips[-1])
+    x = block(x, LEVELS - 1, LEVELS - 1, widths[-1])
+    for level in reversed(range(LEVELS - 1)):
+        x = layers.SphericalResize(skips[level].shape[1:3], name=f"up{level + 1}")(x)
+        x = keras.layers.Concatenate(name=f"skip{level + 1}")([x, skips[level]])
+        if level:
+            x = block(x, 6 - level, level, widths[level - 1])
+    # Gaze is sparse, so the map starts low: sigmoid(-3) is 0.05.
+    x = convolution(6, 0, 1, name="conv7", bias_initializer=keras.initializers.Constant(-3.0))(x)
+    return keras.Model(inputs, {"saliency": keras.layers.Activation("sigmoid", name="saliency")(x)}, name=name)
