@@ -136,7 +136,7 @@ def test_early_stopping_saves_the_best_epoch_in_float32(plain, small_triplets, t
     assert len(history(tmp_path)) == 4
     model = zoo.load(tmp_path)
     assert {layer.dtype_policy.name for layer in model._flatten_layers()} == {"float32"}
-    for saved, second, last in zip(model.get_layer("decoder").get_weights(), weights[1], weights[3], strict=True):
+    for saved, second in zip(model.get_layer("decoder").get_weights(), weights[1], strict=True):
         np.testing.assert_array_equal(saved, second)
     assert not np.array_equal(weights[1][4], weights[3][4])
 

@@ -1,0 +1,1 @@
+"""The papers' metrics and baselines, and tables of them."""

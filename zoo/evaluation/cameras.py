@@ -1,0 +1,127 @@
+"""Where each method points the camera in a video: trained models, and the CVS paper's other baselines."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pano360 import glimpses
+from pano360.coordinates import cell_areas, grid_angles, to_vectors, wrap_yaw
+from pano360.errors import InputError
+from pano360.outputs import PathLike
+from pano360.rectilinear import sphere_to_view
+from pano360.segments import SEGMENT_SECONDS, read_segments
+from pano360.source import Source, media_files, open_source
+from zoo.evaluation.table import distinct
+from zoo.highlights.findings import Findings
+from zoo.highlights.path import smooth_path
+from zoo.highlights.scan import scan
+from zoo.loading import ModelLike, load, locate, name_of
+from zoo.predictor import DEFAULT_SIGNATURE, open_predictor
+from zoo.tasks import SALIENCY, task_of
+
+CENTER, EYE_LEVEL = "center", "eye-level"
+ALIASES = {"saliency": "spherical_unet_lite"}
+WALKS = 20
+WALK_STEP = 10.0
+"""The standard deviation, in degrees, of a step of the Center baseline."""
+
+
+@dataclass(frozen=True)
+class Track:
+    """A view (yaw, pitch) and a score for each segment (start, end). A `stitched` camera glides between them."""
+
+    spans: np.ndarray
+    views: np.ndarray
+    scores: np.ndarray
+    stitched: bool = False
+
+    def at(self, times: np.ndarray) -> np.ndarray:
+        """Yaw and pitch (n, 2) at these times."""
+        if not self.stitched:
+            return self.views[np.maximum(np.searchsorted(self.spans[:, 0], times, side="right") - 1, 0)]
+        middles, (yaws, pitches) = self.spans.mean(axis=1), self.views.T
+        yaws = wrap_yaw(np.interp(times, middles, np.unwrap(yaws, period=360)))
+        return np.column_stack([yaws, np.interp(times, middles, pitches)])
+
+
+def check_request(methods: Sequence[ModelLike], videos: PathLike | None, predictions: Sequence[PathLike]) -> None:
+    """Refuse an unknown method, or a request that lacks something, before any work."""
+    if not methods and not predictions:
+        raise InputError("Give models with --videos, or --predictions.")
+    if methods and videos is None:
+        raise InputError("Models need --videos: the folder with the annotated videos.")
+    for method in methods:
+        if isinstance(method, str | Path) and method not in (CENTER, EYE_LEVEL):
+            locate(ALIASES.get(str(method), method))
+
+
+def find_videos(folder: PathLike, names: Sequence[str], layout: str | None = None) -> list[Source]:
+    """The video of each name, which is a file's name with or without its suffix."""
+    files, sources = media_files(folder), []
+    for name in names:
+        found = [file for file in files if name in (file.stem, file.name)]
+        if len(found) != 1:
+            raise InputError(f"The annotations name {name!r}, and {folder} has {len(found)} videos of that name.")
+        sources.append(open_source(found[0], layout))
+    return sources
+
+
+def tracks(
+    methods: Sequence[ModelLike], sources: Sequence[Source], refine: bool = False
+) -> Iterator[tuple[str, list[list[Track]]]]:
+    """Each row's name, and its tracks in each video. A model gives two rows: without stitching, and with.
+
+    Models are searched as in the paper or, with `refine`, as `zoo.highlight` does by default.
+    """
+    plain = (CENTER, EYE_LEVEL, *ALIASES)
+    names = distinct([str(method) if method in plain else name_of(method) for method in methods])
+    for name, method in zip(names, methods, strict=True):
+        if method in (CENTER, EYE_LEVEL):
+            yield name, [_blind(str(method), source, seed) for seed, source in enumerate(sources)]
+            continue
+        model = load(ALIASES[str(method)] if method in ALIASES else method)
+        is_saliency = task_of(model) == SALIENCY
+        videos = [_salient(model, s) if is_saliency else scan(s, model, paper=not refine) for s in sources]
+        for stitched in (False, True):
+            yield name + "-stitch" * stitched, [[_track(found, stitched, not refine)] for found in videos]
+
+
+def _track(found: Sequence[Findings], stitched: bool, paper: bool) -> Track:
+    if stitched:
+        chosen = [(pick.view, pick.score) for pick in smooth_path(found, paper)]
+    else:
+        chosen = [(segment.best_view, segment.scores.max()) for segment in found]
+    views, scores = map(np.array, zip(*chosen, strict=True))
+    return Track(np.array([(segment.start, segment.end) for segment in found]), views[:, :2], scores, stitched)
+
+
+def _blind(method: str, source: Source, seed: int) -> list[Track]:
+    """Center's random walks from the front, or Eye-level's 18 fixed views. Their scores are random."""
+    random = np.random.default_rng(seed)
+    starts = SEGMENT_SECONDS * np.arange(math.ceil(source.duration / SEGMENT_SECONDS))
+    spans = np.column_stack([starts, np.minimum(starts + SEGMENT_SECONDS, source.duration)])
+    if method == CENTER:
+        steps = random.normal(0, WALK_STEP, (WALKS, len(starts), 2))
+        paths = np.clip(np.cumsum(steps, axis=1) - steps[:, :1], (-np.inf, -90), (np.inf, 90))
+    else:
+        paths = np.array([np.tile((yaw, 0.0), (len(starts), 1)) for yaw in range(-180, 180, 20)])
+    return [Track(spans, path, random.random(len(starts)), stitched=True) for path in paths]
+
+
+def _salient(model: ModelLike, source: Source) -> list[Findings]:
+    """The Saliency baseline: each of AutoCam's glimpses scores the share of the saliency map that it holds."""
+    found, nothing, views, inside = [], np.zeros(1), glimpses.DENSE_GLIMPSES, None
+    with open_predictor(model, SALIENCY) as predictor:
+        height, width, _ = predictor.signatures[DEFAULT_SIGNATURE]["panorama"]
+        for segment in read_segments(source, (width, height), frames=1):
+            saliency = predictor.predict(DEFAULT_SIGNATURE, panorama=segment.frames)["saliency"][0, ..., 0]
+            if inside is None:
+                pixels = to_vectors(*grid_angles(*saliency.shape)).reshape(-1, 1, 3)
+                inside = np.abs(sphere_to_view(pixels, *views.T, glimpses.ASPECT)).max(axis=0) <= 1
+            mass = (saliency * cell_areas(*saliency.shape)).ravel()
+            scores = mass @ inside / (mass.sum() or 1)
+            found.append(Findings(segment.start, segment.end, segment.after_cut, views, scores, *[nothing] * 3))
+    return found

@@ -1,0 +1,60 @@
+"""A table's files: its JSON and its plots."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from pano360.outputs import PathLike, whole_file
+from zoo.evaluation.table import Table
+
+
+def save(table: Table, folder: PathLike) -> list[Path]:
+    """Write NAME.json, NAME.png and the table's own pictures into a folder."""
+    files = {f"{table.name}.json": table.to_json().encode(), f"{table.name}.png": bar_chart(table), **table.pictures}
+    for name, content in files.items():
+        with whole_file(Path(folder, name)) as partial:
+            partial.write_bytes(content)
+    return [Path(folder, name) for name in files]
+
+
+def bar_chart(table: Table) -> bytes:
+    """One panel for each metric, with a bar and its interval for each method."""
+    figure = Figure((2 + 2.4 * len(table.metrics), 1 + 0.35 * len(table.rows)), layout="constrained")
+    panels = figure.subplots(1, len(table.metrics), sharey=True, squeeze=False)[0]
+    for panel, metric in zip(panels, table.metrics, strict=True):
+        for place, row in enumerate(table.rows.values()):
+            if estimate := row.get(metric):
+                panel.barh(place, estimate.value, color=f"C{place}")
+                if estimate.low is not None:
+                    panel.plot([estimate.low, estimate.high], [place, place], color="black")
+        panel.set_title(metric, fontsize="medium")
+    panels[0].set_yticks(range(len(table.rows)), list(table.rows), parse_math=False)
+    panels[0].invert_yaxis()
+    return png(figure)
+
+
+def position_maps(examples: Mapping[str, tuple[np.ndarray, np.ndarray, float]]) -> bytes:
+    """The CVS paper's Figure 6. Each example is a still, its score maps (k, k, k * k) and its score."""
+    figure = Figure((3.4 * len(examples), 6), layout="constrained")
+    panels = figure.subplots(2, len(examples), squeeze=False, height_ratios=(3, 4))
+    low, high = (extreme([maps for _, maps, _ in examples.values()]) for extreme in (np.min, np.max))
+    for (top, bottom), (name, (still, maps, score)) in zip(panels.T, examples.items(), strict=True):
+        k = len(maps)
+        # Map k * l + m goes to place (l, m) of the mosaic, with a blank line around it.
+        tiles = np.pad(maps.reshape(k, k, k, k), [(0, 1), (0, 1), (0, 0), (0, 0)], constant_values=np.nan)
+        top.imshow(still)
+        top.set_title(f"{name}: {score:.2f}")
+        shown = bottom.imshow(tiles.transpose(2, 0, 3, 1).reshape(k * (k + 1), -1)[:-1, :-1], vmin=low, vmax=high)
+        top.axis("off")
+        bottom.axis("off")
+    figure.colorbar(shown, ax=panels[1])
+    return png(figure)
+
+
+def png(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=110)
+    return stream.getvalue()
