@@ -14,7 +14,7 @@ PAPER = Preset(
     OPTIONS,
 )
 DEMO = Preset(
-    Recipe(epochs=5, batch_size=4, learning_rate=4e-3, halve_every=2),
+    Recipe(epochs=4, batch_size=4, learning_rate=4e-3, halve_every=2),
     {**PAPER.config, "size": (48, 96), "widths": (8, 16, 16, 16)},
     OPTIONS,
 )

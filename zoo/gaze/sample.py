@@ -11,7 +11,7 @@ from tfrecords.source import Record, Source
 from zoo.gaze.scenes import FRAMES, GRID, STEP, scene
 
 
-def build_records(folder: PathLike, train: int = 160, validation: int = 16) -> Manifest:
+def build_records(folder: PathLike, train: int = 160, validation: int = 24) -> Manifest:
     """Write this many scenes for training, and others for validation."""
     splits = [TRAIN] * train + [VALIDATION] * validation
     sources = [

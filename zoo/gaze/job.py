@@ -1,0 +1,155 @@
+"""Saliency maps and overlays of panoramas and 360-degree videos."""
+
+import contextlib
+import math
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from pano360.command import log
+from pano360.errors import InputError
+from pano360.outputs import PathLike
+from pano360.overlay import overlay
+from pano360.segments import Sample, sample_frames
+from pano360.shapes import Size
+from pano360.source import Source
+from pano360.writing import write_picture, write_video
+from zoo.gaze.blending import blend
+from zoo.gaze.map_file import write_maps
+from zoo.gaze.mapper import Clock, Mapper, TimedMap
+from zoo.gaze.targets import Target, find_targets
+from zoo.loading import ModelLike, locate
+from zoo.panoramas import Panorama
+from zoo.predictor import open_predictor
+from zoo.registry import MODELS
+from zoo.tasks import SALIENCY
+
+DEFAULT_MODEL = max((entry for entry in MODELS.values() if entry.task == SALIENCY), key=lambda e: bool(e.weights)).name
+MAX_RATE = 240
+
+
+@dataclass(frozen=True)
+class Request:
+    """What to make of each source.
+
+    Attributes:
+        model: A shipped model, a run folder, a `.keras` file or a loaded model; with `server`, the served name.
+        rate: Maps a second.
+        facing: The yaw and pitch at which viewers start, if that is known.
+        overlay: Whether to draw the overlay as well as store the maps.
+        width: The overlay's greatest width.
+        layout: How the spheres are stored, if the files do not show it.
+    """
+
+    model: ModelLike = DEFAULT_MODEL
+    server: str | None = None
+    rate: float = 5.0
+    facing: tuple[float, float] | None = None
+    overlay: bool = True
+    width: int = 1920
+    layout: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < self.rate <= MAX_RATE:
+            raise InputError(f"The rate must be above 0 and at most {MAX_RATE} maps a second, not {self.rate:g}.")
+        if self.width < 4:
+            raise InputError(f"The overlay must be at least 4 pixels wide, not {self.width}.")
+        if self.facing is not None and not (abs(self.facing[0]) <= 180 and abs(self.facing[1]) <= 90):
+            raise InputError(f"A direction is a yaw from -180 to 180 and a pitch from -90 to 90, not {self.facing}.")
+
+
+def predict_saliency(
+    image: np.ndarray | PathLike, model: ModelLike = DEFAULT_MODEL, server: str | None = None
+) -> np.ndarray:
+    """Where people would look in a panorama: float32 (h, w) on the model's grid, with its peak at 1.
+
+    Args:
+        image: An equirectangular RGB array (H, W, 3) in 0..255, or a file.
+        model: A shipped model, a run folder, a `.keras` file or a loaded model; with `server`, the served name.
+        server: HOST:PORT of a TF Serving server.
+    """
+    panorama = Panorama.of(image)
+    with _open_mapper(model, server) as mapper:
+        return mapper.still(panorama.picture(mapper.size), panorama.coverage)
+
+
+def write_saliency(
+    inputs: Iterable[PathLike], out: PathLike = "saliency", request: Request | None = None
+) -> list[Path]:
+    """For each `NAME.ext` among files and folders, write `NAME.npz` and `NAME.saliency.jpg` or `.mp4` in `out`.
+
+    Returns the files written. Sources that cannot be read raise `InputError`, after all the others are done.
+    """
+    request = request or Request()
+    targets, failed = find_targets(inputs, Path(out), request.layout)
+    total, written = len(targets) + len(failed), []
+    if targets:
+        with _open_mapper(request.model, request.server) as mapper:
+            mapper.check(request.facing)
+            for target in targets:
+                try:
+                    (_write_still if target.source.is_still else _write_video)(mapper, target, request)
+                except InputError as error:
+                    failed.append(str(error))
+                    continue
+                files = [target.maps, target.overlay] if request.overlay else [target.maps]
+                log.info("Wrote %s", " and ".join(map(str, files)))
+                written += files
+    if failed:
+        raise InputError(failed[0] if total == 1 else f"{len(failed)} of {total} files failed. {' '.join(failed)}")
+    return written
+
+
+@contextlib.contextmanager
+def _open_mapper(model: ModelLike, server: str | None) -> Iterator[Mapper]:
+    if server is None and isinstance(model, str | os.PathLike):
+        locate(model)
+    with open_predictor(model, SALIENCY, server) as predictor:
+        yield Mapper(predictor)
+
+
+def _overlay_size(source: Source, request: Request) -> Size:
+    height = max(2, min(source.size[0], request.width) // 4 * 2)
+    return 2 * height, height
+
+
+def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
+    source = target.source
+    saliency = mapper.still(source.picture(size=mapper.size), source.coverage, request.facing)
+    with write_maps(target.maps) as add:
+        add(0.0, saliency)
+        if request.overlay:
+            write_picture(target.overlay, overlay(source.picture(size=_overlay_size(source, request)), saliency))
+
+
+def _write_video(mapper: Mapper, target: Target, request: Request) -> None:
+    """One pass of the decoder feeds both the model and the overlay."""
+    source, size = target.source, _overlay_size(target.source, request)
+    # The model's own chain may need frames between the maps that were asked for.
+    every_frame = request.overlay or not math.isclose(request.rate * (mapper.step or 1 / request.rate), 1)
+    clock = Clock(request.rate, float(source.rate) if every_frame else request.rate, source.duration)
+    # An overlay coarser than the model's input must not blur what the model sees.
+    decoded = max(size, min(mapper.size, source.size))
+    count = math.ceil(source.duration * clock.frame_rate)
+    with sample_frames(source, decoded, clock.frame_rate) as samples, write_maps(target.maps) as add:
+
+        def stored() -> Iterator[tuple[Sample, list[TimedMap]]]:
+            shown = tqdm(samples, source.path.name, count, leave=False, unit="frame", disable=None)
+            for sample, due in mapper.video(shown, clock, source.coverage, request.facing):
+                for item in due:
+                    add(*item)
+                yield sample, due
+
+        if not request.overlay:
+            deque(stored(), maxlen=0)
+            return
+        with write_video(target.overlay, size, source.rate, spherical=True, sound=source) as video:
+            for image, saliency in blend(stored()):
+                shrunk = image if decoded == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+                video.write(overlay(shrunk, saliency))
