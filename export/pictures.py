@@ -30,7 +30,7 @@ def _decode(file: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     spare = tf.reduce_min(declared // (2 * size))
     halvings = tf.reduce_sum(tf.cast(spare >= JPEG_RATIOS[1:], tf.int32))
     decoders = [functools.partial(tf.io.decode_jpeg, file, 3, n, dct_method="INTEGER_ACCURATE") for n in JPEG_RATIOS]
-    decoders.append(lambda: tf.io.decode_png(file, 3))
+    decoders.append(functools.partial(tf.io.decode_png, file, 3))
     picture = shrink(tf.switch_case(tf.where(is_jpeg, halvings, len(JPEG_RATIOS)), decoders), size)
     picture = tf.transpose(picture, tf.where(transposed, (1, 0, 2), (0, 1, 2)))
     return tf.reverse(picture, tf.where(flips)[:, 0])
@@ -40,7 +40,7 @@ def shrink(picture: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     """Resize uint8 (H, W, 3) with the triangle filter of `layers.clip_resampler.resize`.
 
     That function's matrix products would cost 270 GFLOP for an 8K panorama. This visits each pixel twice, and
-    unlike TensorFlow's anti-aliased resizes it has GPU kernels.
+    its arithmetic has GPU kernels, which TensorFlow's anti-aliased resizes lack.
     """
     for axis in range(2):
         picture = tf.transpose(_resize_rows(picture, size[axis]), (1, 0, 2))

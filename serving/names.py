@@ -66,7 +66,7 @@ class ModelName:
 
 def check_name(name: str) -> None:
     """Refuse a name that would not do as a folder, in a REST path and before an `@`."""
-    if not re.fullmatch(r"\w[\w.-]{0,127}", name, re.ASCII):
+    if not re.fullmatch(r"\w[\w.-]{0,127}", name, re.ASCII) or name.endswith(".config"):
         raise InputError(f"{name!r} cannot name a served model. Give --name with letters, digits, '_', '.' and '-'.")
 
 
