@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from pano360.errors import InputError
+from tfrecords.gaze.table import read_table
+
+CLEAN = "file,time,viewer,yaw,pitch\nb.mp4,0.5,Zoë,-10.25,3\nb.mp4,1,2,170,-45.5\n"
+SAVED = {
+    "clean": CLEAN,
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "semicolons and decimal commas": "file;time;viewer;yaw;pitch\nb.mp4;0,5;Zoë;-10,25;3\nb.mp4;1;2;170;-45,5",
+    "quoted decimal commas": 'file,time,viewer,yaw,pitch\nb.mp4,"0,5",Zoë,"-10,25",3\nb.mp4,1,2,170,"-45,5"',
+    "tabs": CLEAN.replace(",", "\t"),
+    "header case and spaces": CLEAN.replace("file,time,viewer,yaw", " File ,TIME,Viewer,Yaw").replace(",", ", "),
+    "blank rows": "\n" + CLEAN.replace("\n", "\n,,,,\n\n"),
+    "title": 'Gaze study, 7" screen; file 1\n\n' + CLEAN,
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty columns": CLEAN.replace("\n", ",,\n"),
+    "other order, more columns": "pitch,note,yaw,viewer,time,file\n3,a,-10.25,Zoë,.5,b.mp4\n-45.5,,1.7E2,2,1,b.mp4",
+    "true minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
+}
+
+
+def read(folder, text, encoding="utf-8"):
+    (folder / "gaze.csv").write_bytes(text.encode(encoding))
+    return read_table(folder / "gaze.csv")
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_spreadsheets_save_it(tmp_path, form):
+    ((file, rows),) = read(tmp_path, SAVED[form]).items()
+    assert file == "b.mp4"
+    found = {name: values.tolist() for name, values in vars(rows.points).items()}
+    assert found == {"yaw": [-10.25, 170], "pitch": [3, -45.5], "time": [0.5, 1], "viewer": ["Zoë", "2"]}
+
+
+def test_x_and_y_run_from_the_top_left(tmp_path):
+    points = read(tmp_path, "file,x,y\na.jpg,0.75,0.25\na.jpg,1,1")["a.jpg"].points
+    assert (points.yaw.tolist(), points.pitch.tolist()) == ([90, -180], [45, -90])
+    assert np.isnan(points.time).all()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Title\n\nfile,yaw,pitch\n\na,0,0\na,200,0", "gaze.csv, line 6: yaw is 200, outside -180 to 180"),
+        ("file,yaw,pitch\na,0,91", "line 2: pitch is 91"),
+        ("file,x,y\n" + "a,1024,300\n" * 5, "line 2: x is 1024.*divide pixels.*2 more problems"),
+        ("file,time,x,y\na,-1,0,0", "line 2: time is -1"),
+        ("file,x,y\na,NaN,0", "line 2: x is 'NaN', which is not a number"),
+        ("file,x,y\na,0.5", "line 2: y is empty"),
+        ("file,x,y\n,0.5,0.5", "line 2: file is empty"),
+        ("file,yaw,pitch\na,10,5,20,5", "line 2: it has 5 cells.*semicolons"),
+        ('file,time,x,y\na,0,0.5,0.5\na,"1,200",0.5,0.5', "line 3: time is 1,200, but line 2"),
+        ("file,yaw,pitch\n" + "".join(f"a,{n / 10},0.5\n" for n in range(25)), "radians"),
+        ("file,yaw,pitch,x,y\na,0,0,0,0", "both"),
+        ("file,x,y,X\na,0,0,0", "two columns named x"),
+        ('file,x,y\n"a,0,0\nb,0,0', "quote"),
+        ("name,lon,lat\na,0,0", "no header"),
+        ("", "no header"),
+        ("file,x,y\n", "no gaze points"),
+    ],
+)
+def test_a_mistake_is_reported_with_its_line(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
+    with pytest.raises(InputError, match="UTF-8"):
+        read(tmp_path, CLEAN, encoding)
