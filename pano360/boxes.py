@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
+SPHERICAL_UUID = bytes.fromhex("ffcc8263f8554a938814587a02521fdd")
+
 _TO_SAMPLE_ENTRY = (b"moov", b"trak", b"mdia", b"minf", b"stbl", b"stsd", None)
 # Fields that come before a box's children. None stands for a video sample entry, whatever its codec.
 _FIELD_BYTES = {b"stsd": 8, None: 78}
@@ -36,6 +38,16 @@ def has_mesh(path: Path) -> bool:
     """Whether an MP4 file's tag holds a mesh. Such files often carry an older tag that says otherwise."""
     with path.open("rb") as file:
         return any(_find(file, (*_TO_SAMPLE_ENTRY, b"sv3d", b"proj", b"mshp"), 0, path.stat().st_size))
+
+
+def spherical_xml(path: Path) -> bytes:
+    """The XML of an MP4 file's Spherical Video V1 tag, of which FFmpeg passes on only a part; or nothing."""
+    with path.open("rb") as file:
+        for *_, found in _find(file, (b"moov", b"trak", b"uuid"), 0, path.stat().st_size):
+            file.seek(found.body)
+            if file.read(16) == SPHERICAL_UUID:
+                return file.read(min(max(found.end - file.tell(), 0), 1 << 16))
+    return b""
 
 
 def add_to_video_track(path: Path, boxes: bytes) -> None:

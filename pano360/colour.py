@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc, Interpolation, VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, Interpolation, VideoReformatter
 
 from pano360.shapes import Size
 
@@ -65,7 +65,8 @@ class Colour:
             method = Interpolation.BICUBIC
         if not self.is_wide:
             return np.ascontiguousarray(self._scale(frame, size, "rgb24", method | _EXACT).to_ndarray())
-        light = _to_light(self.transfer)[self._scale(frame, size, "rgb48le", method | _EXACT).to_ndarray()]
+        signal: np.ndarray = self._scale(frame, size, "rgb48le", method | _EXACT).to_ndarray()
+        light = _to_light(self.transfer)[signal]
         if self.primaries != ColorPrimaries.BT709:
             light = cv2.transform(light, _BT2020_TO_BT709)
         levels = cv2.sqrt(np.clip(light, 0, _CEILING, out=light)) * np.float32(65535 / _CEILING**0.5)
@@ -73,9 +74,7 @@ class Colour:
 
     def to_video(self, frame: av.VideoFrame, size: Size) -> av.VideoFrame:
         """A frame as it is written: 8-bit 4:2:0 limited-range BT.709 of `size`."""
-        if self.is_wide:
-            return rgb_to_video(self.to_rgb(frame, size, Interpolation.BICUBIC))
-        if self.matrix != BT709 and not frame.format.is_rgb:
+        if self.is_wide or (self.matrix != BT709 and not frame.format.is_rgb):
             return rgb_to_video(self.to_rgb(frame, size, Interpolation.BICUBIC))
         return self._scale(frame, size, "yuv420p", Interpolation.BICUBIC)
 
@@ -84,8 +83,10 @@ class Colour:
             frame.colorspace = self.matrix
             frame.color_range = ColorRange.JPEG if self.full_range else ColorRange.MPEG
         scaler = _scalers.get(frame.width, frame.height, frame.format.name, size, pixels, method)
-        target = {"dst_colorspace": "ITU709", "dst_color_range": "MPEG"} if pixels == "yuv420p" else {}
-        return scaler.reformat(frame, *size, pixels, interpolation=method, threads=1, **target)
+        matrix, levels = (Colorspace.ITU709, ColorRange.MPEG) if pixels == "yuv420p" else (None, None)
+        return scaler.reformat(
+            frame, *size, pixels, dst_colorspace=matrix, dst_color_range=levels, interpolation=method, threads=1
+        )
 
 
 def rgb_to_video(image: np.ndarray) -> av.VideoFrame:

@@ -56,23 +56,40 @@ def damaged(path: Path, time: float) -> InputError:
 
 def packets(container: InputContainer, stream: Stream, path: Path, origin: float) -> Iterator[av.Packet]:
     """A stream's packets from the current position. Raises `InputError` where data was lost."""
-    # Matroska's reader skips over damage without a word, which leaves a hole in both bytes and time.
-    watch = "matroska" in container.format.name
-    position, reached = None, None
+    # The readers of Matroska and MPEG-TS step over damage without a word. A gap in time alone could be a
+    # variable frame rate, so it counts only if bytes were passed over too.
+    is_matroska, is_transport = "matroska" in container.format.name, container.format.name == "mpegts"
+    previous: av.Packet | None = None
+    position, reached = 0, 0.0
     try:
-        for packet in container.demux() if watch else container.demux(stream):
+        for packet in container.demux() if is_matroska else container.demux(stream):
             if not packet.size:
                 continue
-            if packet.pts is not None:
-                time = float(packet.pts * packet.time_base) - origin
-                if watch and packet.pos is not None:
-                    if position and reached is not None and packet.pos > position + 256 and time > reached + 0.1:
-                        raise damaged(path, reached)
-                    position = max(position or 0, packet.pos) + packet.size
-                reached = time if reached is None else max(reached, time)
+            time = reached if packet.pts is None else float(packet.pts * packet.time_base) - origin
+            if packet.pos is not None:
+                if previous is not None and (
+                    (is_matroska and packet.pos > position + 256 and time > reached + 0.1)
+                    or (is_transport and _skips_time(previous, packet) and _lost_sync(path, previous.pos, packet.pos))
+                ):
+                    raise damaged(path, reached)
+                # Packets that share a Matroska block share its position.
+                previous, position = packet, max(position, packet.pos) + packet.size
+            reached = max(reached, time)
             if packet.stream_index == stream.index:
                 if packet.is_corrupt:
-                    raise damaged(path, reached or 0)
+                    raise damaged(path, reached)
                 yield packet
     except av.FFmpegError as error:
-        raise damaged(path, reached or 0) from error
+        raise damaged(path, reached) from error
+
+
+def _skips_time(previous: av.Packet, packet: av.Packet) -> bool:
+    return (packet.dts or 0) - (previous.dts or 0) > 1.5 * (previous.duration or 0)
+
+
+def _lost_sync(path: Path, start: int | None, end: int) -> bool:
+    """Whether any transport packet in a range of the file lacks the byte 0x47 that each begins with."""
+    with path.open("rb") as file:
+        file.seek(start or 0)
+        data = file.read(min(max(end - file.tell(), 0), 1 << 24))
+    return all(data[first::size].strip(b"G") for first, size in ((0, 188), (0, 192), (4, 192), (0, 204)))

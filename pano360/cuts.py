@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from av.video.reformatter import Interpolation
 from scenedetect import FrameTimecode
-from scenedetect.detectors import AdaptiveDetector, ContentDetector
+from scenedetect.detectors import AdaptiveDetector
 
 from pano360.decoding import Frame
 from pano360.track import Track
 
-MIN_CHANGE = 15.0
-"""The least change in hue, saturation and brightness that can be a cut, on PySceneDetect's scale."""
+MIN_DISTANCE = 6.0
+"""The least `distance` across a cut. The detector looks at hue, which mere noise changes in dark and grey scenes."""
 CONTEXT = 2
 """How many frames on each side of a change decide whether it is a cut."""
 
@@ -26,11 +26,9 @@ def thumbnail(track: Track, frame: Frame) -> np.ndarray:
     return cv2.cvtColor(cv2.resize(picked, _THUMBNAIL, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
 
 
-def differ(before: np.ndarray, after: np.ndarray, change: float) -> bool:
-    """Whether two thumbnails differ by at least `change`."""
-    detector = ContentDetector(threshold=change, min_scene_len=0)
-    detector.process_frame(_timecode(0), before)
-    return bool(detector.process_frame(_timecode(1), after))
+def distance(before: np.ndarray, after: np.ndarray) -> float:
+    """The mean difference between two thumbnails, in levels out of 255."""
+    return cv2.norm(before, after, cv2.NORM_L1) / before.size
 
 
 def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
@@ -39,7 +37,7 @@ def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bo
     A cut is a change far larger than those around it, after which the picture does not come straight
     back as it does after a flash. Only nearby frames count, so a run may start anywhere.
     """
-    detector = AdaptiveDetector(min_scene_len=0, window_width=CONTEXT, min_content_val=MIN_CHANGE)
+    detector = AdaptiveDetector(min_scene_len=0, window_width=CONTEXT)
     recent: deque[np.ndarray] = deque(maxlen=2 * CONTEXT + 2)
     waiting: deque[Frame] = deque()
     count = 0
@@ -48,7 +46,12 @@ def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bo
         nonlocal count
         count += 1
         recent.append(image)
-        return bool(detector.process_frame(_timecode(count), image)) and differ(recent[0], image, MIN_CHANGE / 2)
+        # The detector only counts frames, so the rate is arbitrary.
+        is_sudden = bool(detector.process_frame(FrameTimecode(count, 30.0), image))
+        if not is_sudden:
+            return False
+        across = distance(recent[-CONTEXT - 2], recent[-CONTEXT - 1])
+        return across >= MIN_DISTANCE and distance(recent[0], image) >= across / 2
 
     # The first and last pictures are repeated, so that cuts next to either end have their context.
     for frame in frames:
@@ -63,8 +66,3 @@ def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bo
         feed(recent[-1])
     while waiting:
         yield waiting.popleft(), feed(recent[-1])
-
-
-def _timecode(number: int) -> FrameTimecode:
-    # The detectors only count frames, so the rate is arbitrary.
-    return FrameTimecode(number, 30.0)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import av
+from av.container import InputContainer
 
 from pano360.containers import damaged, open_container, packets
 from pano360.track import Track
@@ -28,11 +29,22 @@ class Demuxer:
 
     def __init__(self, track: Track) -> None:
         self.track = track
-        self._open()
+        self._container: InputContainer | None = None
+        self._is_at_start = True
+
+    @property
+    def stream(self) -> av.VideoStream:
+        """The track in the file, which is opened on first use."""
+        if self._container is None:
+            self._container, self._is_at_start = open_container(self.track.path), True
+            self._stream = next(item for item in self._container.streams.video if item.index == self.track.index)
+            self._stream.codec_context.thread_type = "AUTO"
+            self._stream.codec_context.options = decoder_options(self._stream.codec_context.name)
+        return self._stream
 
     def time(self, stamp: int | None) -> float:
         """A timestamp as seconds from the first frame."""
-        return 0.0 if stamp is None or self.track.is_still else round(stamp * self._tick - self.track.origin, 6)
+        return 0.0 if stamp is None or self.track.is_still else round(stamp * self.track.tick - self.track.origin, 6)
 
     def packet_time(self, packet: av.Packet) -> float:
         """When a packet is shown or, in containers that do not say, decoded."""
@@ -43,31 +55,30 @@ class Demuxer:
         # Containers seek by decoding time, or only roughly, so they can land late.
         target, retreat = time + SLACK, 0.25
         while target > SLACK and not self.track.is_still:
-            self._is_fresh = False
+            rest = self._read()
+            assert self._container is not None
             try:
-                self._container.seek(round((target + self.track.origin) / self._tick), stream=self.stream)
+                self._container.seek(self._stamp(target), stream=self.stream)
             except av.FFmpegError:
                 break
-            rest = self._read()
             first = next((packet for packet in rest if packet.is_keyframe), None)
             if first is not None and self.packet_time(first) <= time + SLACK:
                 return itertools.chain([first], rest)
             target, retreat = target - retreat, 2 * retreat
-        if not self._is_fresh:
-            self._container.close()
-            self._open()
-        self._is_fresh = False
+        if not self._is_at_start:
+            self.close()
         return self._read()
 
     def keyframe_before(self, time: float) -> float:
         """About when the last keyframe up to `time` is, by the index. Without one, two seconds earlier."""
         entries = self.stream.index_entries
-        stamp = round((time + self.track.origin) / self._tick)
-        index = entries.search_timestamp(stamp) if len(entries) > 1 else -1
+        index = entries.search_timestamp(self._stamp(time)) if len(entries) > 1 else -1
         return time - 2 if index < 0 else self.time(entries[index].timestamp)
 
     def close(self) -> None:
-        self._container.close()
+        if self._container is not None:
+            self._container.close()
+        self._container = None
 
     def __enter__(self) -> Self:
         return self
@@ -75,16 +86,13 @@ class Demuxer:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def _open(self) -> None:
-        self._container = open_container(self.track.path)
-        self.stream = next(stream for stream in self._container.streams.video if stream.index == self.track.index)
-        self._tick = float(self.stream.time_base or 1)
-        self._is_fresh = True
-        self.stream.codec_context.thread_type = "AUTO"
-        self.stream.codec_context.options = decoder_options(self.stream.codec_context.name)
+    def _stamp(self, time: float) -> int:
+        return round((time + self.track.origin) / self.track.tick)
 
     def _read(self) -> Iterator[av.Packet]:
-        return packets(self._container, self.stream, self.track.path, self.track.origin)
+        stream, self._is_at_start = self.stream, False
+        assert self._container is not None
+        return packets(self._container, stream, self.track.path, self.track.origin)
 
 
 class Decoder(Demuxer):
@@ -152,7 +160,7 @@ class Decoder(Demuxer):
             except av.FFmpegError as error:
                 raise damaged(track.path, max(last, entry or 0)) from error
             for picture in pictures:
-                stamp = picture.best_effort_timestamp
+                stamp = picture.best_effort_timestamp if track.has_display_times else picture.dts
                 time = last + float(1 / track.rate) if stamp is None and last >= 0 else self.time(stamp)
                 if picture.is_corrupt:
                     raise damaged(track.path, time)

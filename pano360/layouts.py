@@ -1,7 +1,7 @@
 """How a sphere is laid out in a stored picture. NumPy only."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _FACES = {"r": (90, 0, 0), "l": (-90, 0, 0), "u": (0, 90, 0), "d": (0, -90, 0), 
 _EAC_FACES = [(-90, 0, 0), (0, 0, 0), (90, 0, 0), (0, -90, 90), (180, 0, -90), (0, 90, 90)]
 _NAME = re.compile(
     r"(?:equirectangular|(?P<eac>eac)|(?P<cube>cubemap)(?:-(?P<order>[rludfb]{6}))?|(?P<half>180)"
-    r"|cropped-(?P<width>\d{1,3})x(?P<height>\d{1,3}))?(?:(?:^|-)(?P<stereo>top-bottom|side-by-side))?"
+    r"|cropped-(?P<width>\d{1,3})x(?P<height>\d{1,3}))?(?:(?:^|(?<=.)-)(?P<stereo>top-bottom|side-by-side))?"
 )
 
 
@@ -57,7 +57,9 @@ class Layout:
         bounds: What an equirectangular picture spans, before the pose.
         pose: Yaw, pitch and roll of the camera that took the picture.
         order: A cube map's faces, row by row, as initials of right, left, up, down, front and back.
-        padding: The margin around each cube face, as a share of its cell's width.
+        turned_poles: Whether a cube map's up and down faces are turned by half a turn from `v360`'s, as the
+            Spherical Video specification has them.
+        padding: The margin around each cube face, or each row of EAC, as shares of an eye's width and height.
     """
 
     projection: str = "equirectangular"
@@ -65,7 +67,8 @@ class Layout:
     bounds: Coverage = Coverage()
     pose: tuple[float, float, float] = (0.0, 0.0, 0.0)
     order: str = CUBE_ORDER
-    padding: float = 0.0
+    turned_poles: bool = False
+    padding: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def parse(cls, name: str) -> "Layout":
@@ -82,7 +85,7 @@ class Layout:
 
     @property
     def name(self) -> str:
-        """The name kept in plans. It leaves out what only a tag can say: pose, offsets and padding."""
+        """The name kept in plans. It leaves out what is read from the file again: pose, offsets and padding."""
         name = self.projection if self.order == CUBE_ORDER else f"{self.projection}-{self.order}"
         if not self.bounds.is_full:
             span = f"{max(1, round(self.bounds.width))}x{max(1, round(self.bounds.height))}"
@@ -117,6 +120,12 @@ class Layout:
             return self.bounds
         return Coverage(left + yaw, right + yaw, max(bottom + pitch, -90.0), min(top + pitch, 90.0))
 
+    def fitted(self, size: Size) -> "Layout":
+        """This layout for a stored picture of `size`. EAC has two pixels of padding, however large it is."""
+        if self.projection != "eac":
+            return self
+        return replace(self, padding=(2 * self.eyes[0] / size[0], 2 * self.eyes[1] / size[1]))
+
     def eye(self, picture: np.ndarray) -> np.ndarray:
         """The part of a stored picture that is used."""
         across, down = self.eyes
@@ -134,6 +143,10 @@ class Layout:
         (x, y, z), bounds = rays, self.bounds
         # Multiplying keeps float32 on NumPy's vectorised path, which `degrees` and `hypot` leave.
         yaw, pitch = np.arctan2(x, z) * (180 / np.pi), np.arctan2(y, np.sqrt(x * x + z * z)) * (180 / np.pi)
+        if bounds.width < 360:
+            # A cropped area may run across the seam.
+            start = (bounds.left + bounds.right) / 2 - 180
+            yaw = (yaw - start) % 360 + start
         column = (yaw - bounds.left) * (width / bounds.width) - 0.5
         row = (bounds.top - pitch) * (height / bounds.height) - 0.5
         if bounds.is_full:
@@ -145,17 +158,23 @@ class Layout:
         return column, np.where(inside, np.clip(row, 0, height - 1), OUTSIDE)
 
     def _locate_in_cube(self, rays: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        faces = _EAC_FACES if self.projection == "eac" else [_FACES[face] for face in self.order]
-        cameras = np.rint(rotation(*np.transpose(faces))).astype(rays.dtype)
+        is_eac = self.projection == "eac"
+        faces = np.array(_EAC_FACES if is_eac else [_FACES[face] for face in self.order])
+        faces[faces[:, 1] != 0, 2] += 180 * self.turned_poles
+        cameras = np.rint(rotation(*faces.T)).astype(rays.dtype)
         face = np.argmax(np.einsum("fi,i...->...f", cameras[:, :, 2], rays), axis=-1)
         right, up, forward = np.einsum("...ij,i...->j...", cameras[face], rays)
-        x, y = right / forward, -up / forward
-        if self.projection == "eac":
-            x, y = np.arctan(x) * (4 / np.pi), np.arctan(y) * (4 / np.pi)
-        cell_width, cell_height = width / 3, height / 2
-        x = (0.5 + x * (0.5 - self.padding)) * cell_width - 0.5
-        y = (0.5 + y * (0.5 - self.padding)) * cell_height - 0.5
-        # Neighbouring cells need not be neighbours on the sphere, so a sample stays inside its own.
-        left, top = face % 3 * cell_width, face // 3 * cell_height
-        column = np.clip(left + x, np.ceil(left), np.floor(left + cell_width) - 1)
-        return column, np.clip(top + y, np.ceil(top), np.floor(top + cell_height) - 1)
+        x, y, across, down = right / forward, -up / forward, face % 3, face // 3
+        pad_x, pad_y = self.padding
+        if is_eac:
+            # A row of EAC is one continuous strip, padded as a whole.
+            x, y = (np.arctan(x) * (4 / np.pi) + 2 * across - 2) / 3, np.arctan(y) * (4 / np.pi)
+            return _in_cell(x, 0, 1, pad_x, width), _in_cell(y, down, 2, pad_y, height)
+        return _in_cell(x, across, 3, pad_x, width), _in_cell(y, down, 2, pad_y, height)
+
+
+def _in_cell(place: np.ndarray, cell: np.ndarray | int, cells: int, padding: float, length: int) -> np.ndarray:
+    """Pixel positions of places from -1 to 1 in one of several equal cells along a side."""
+    position = ((cell + 0.5) / cells + place * (0.5 / cells - padding)) * length - 0.5
+    # Neighbouring cells need not be neighbours on the sphere, so a sample stays inside its own.
+    return np.clip(position, np.ceil(cell * length / cells), np.floor((cell + 1) * length / cells) - 1)

@@ -8,9 +8,10 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
+
+import numpy as np
 
 from pano360.coordinates import wrap_yaw
 from pano360.errors import InputError, OutputError
@@ -239,7 +240,11 @@ def _store_numbers(record: object, *keys: str) -> None:
     """Check these fields of a frozen dataclass, and keep them as Python floats."""
     for key in keys:
         value = getattr(record, key)
-        if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e30:
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, int | float | np.integer | np.floating)
+            or not -1e30 < value < 1e30
+        ):
             raise InputError(f'"{key}" is {_show(value)}, and must be a finite number, without quotes.')
         object.__setattr__(record, key, float(value))
 

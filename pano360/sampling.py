@@ -31,7 +31,7 @@ class PixelMap:
         across, down = (np.arange(-2, -(-side // _STEP) + 2, dtype=np.float32) for side in size)
         nodes = locate((across[None] + 0.5) * _STEP - 0.5, (down[:, None] + 0.5) * _STEP - 0.5)
         coarse = [np.ascontiguousarray(part, np.float32) for part in nodes]
-        fine = [cv2.resize(part[1:-1, 1:-1], None, fx=_STEP, fy=_STEP) for part in coarse]
+        fine: list[np.ndarray] = [cv2.resize(part[1:-1, 1:-1], None, fx=_STEP, fy=_STEP) for part in coarse]
 
         # Linear interpolation is off by an eighth of the second difference.
         bent = np.zeros(coarse[0][1:-1, 1:-1].shape, bool)

@@ -1,8 +1,8 @@
 """A source as segments of 5 s inside its shots, or as evenly spaced samples."""
 
-import itertools
 import math
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -14,13 +14,17 @@ from pano360.decoding import SLACK, Decoder, Frame
 from pano360.errors import InputError
 from pano360.shapes import Size, check_size
 from pano360.source import Source
+from pano360.survey import Stretch, survey
 
 SEGMENT_SECONDS = 5.0
 SAMPLE_RATE = 5.0
 MIN_TAIL = 2.0
 """What is left of a shot joins the segment before it if it is shorter than this."""
 
-_AHEAD_BYTES = 64 << 20
+SKIM_FRAMES, SKIM_PIXELS = 4, 1_500_000
+"""A video is skimmed when a segment needs at most this many frames, and a frame has at least this many pixels."""
+
+_AHEAD_BYTES = 96 << 20
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,18 @@ class Sample:
 def read_segments(
     source: Source, size: Size, frames: int = 16, start: float = 0.0, end: float | None = None
 ) -> Ahead[Segment]:
-    """The segments that tile a source from `start` to `end`, decoded in the background from this call on."""
+    """The segments that tile a source from `start` to `end`, decoded in the background from this call on.
+
+    A segment is sampled at 5 frames a second, and of its n samples those at floor((i + 0.5) * n / frames) are
+    returned. When a large video is skimmed, a sample may move within its share of the segment, to a keyframe.
+    Starting again at any segment's `start` gives that segment and the later ones again.
+
+    Close the result, or use it in a `with` block, to stop early.
+    """
     start, end = check_interval(source, start, end)
-    depth = _depth(check_size(size), frames)
-    return Ahead(_segments(source, size, frames, start, end), depth)
+    if frames < 1:
+        raise InputError(f"A segment needs at least one frame, not {frames}.")
+    return Ahead(_segments(source, size, frames, start, end), _depth(check_size(size), frames))
 
 
 def sample_frames(
@@ -75,51 +87,111 @@ def _depth(size: Size, frames: int) -> int:
     return max(2, _AHEAD_BYTES // (3 * size[0] * size[1] * frames))
 
 
-def _shown(source: Source, start: float, end: float) -> Iterator[tuple[Frame, float, bool]]:
-    with Decoder(source.track) as decoder:
-        marked = mark_cuts(source.track, decoder.frames(start - float((CONTEXT + 2) / source.rate)))
-        for item, following in itertools.pairwise(itertools.chain(marked, [None])):
-            assert item is not None
-            until = end if following is None else min(following[0].time, end)
-            if until > start + SLACK:
-                yield item[0], until, item[1] and item[0].time >= start - SLACK
-            if until >= end - SLACK:
-                return
+@dataclass(frozen=True)
+class _Shown:
+    """A frame, and when the next known one replaces it. If it `is_alone`, the frames between were skipped."""
+
+    frame: Frame
+    until: float
+    is_cut: bool
+    is_alone: bool = False
+
+
+def _shown(source: Source, start: float, end: float, skim: bool) -> Generator[_Shown, None, None]:
+    """The frames on screen from `start` to `end`; with `skim`, only the keyframes of stretches without a cut."""
+    track = source.track
+    run_up = start - float((CONTEXT + 2) / track.rate)
+    with ExitStack() as stack:
+        decoder = stack.enter_context(Decoder(track))
+        stretches = stack.enter_context(closing(survey(track, run_up, end))) if skim else [Stretch(run_up, math.inf)]
+        marked: Iterator[tuple[Frame, bool]] = iter(())
+        upcoming = None
+        for stretch in stretches:
+            if stretch.keyframe is not None:
+                is_cut = upcoming is not None and upcoming[1] and stretch.start >= start - SLACK
+                if stretch.end > start + SLACK:
+                    yield _Shown(stretch.keyframe, min(stretch.end, end), is_cut, is_alone=True)
+                upcoming = None
+                continue
+            if upcoming is None:
+                marked = mark_cuts(track, decoder.frames(max(stretch.start, run_up)))
+                upcoming = next(marked)
+            while upcoming is not None and upcoming[0].time < stretch.end:
+                (frame, is_cut), upcoming = upcoming, next(marked, None)
+                until = end if upcoming is None else min(upcoming[0].time, end)
+                if until > start + SLACK:
+                    yield _Shown(frame, until, is_cut and frame.time >= start - SLACK)
+                if until >= end - SLACK:
+                    return
 
 
 def _samples(source: Source, size: Size, rate: float, start: float, end: float) -> Generator[Sample | None, None, None]:
-    count, cut = 0, False
-    for frame, until, is_cut in _shown(source, start, end):
-        cut, image = cut or is_cut, None
-        while (time := start + count / rate) < until - SLACK:
-            image = source.present(frame.picture, size) if image is None else image.copy()
-            yield Sample(time, image, cut)
-            count, cut = count + 1, False
-        yield None
+    count, after_cut = 0, False
+    with closing(_shown(source, start, end, skim=False)) as stream:
+        for shown in stream:
+            after_cut, image = after_cut or shown.is_cut, None
+            while (time := start + count / rate) < shown.until - SLACK:
+                image = source.present(shown.frame.picture, size) if image is None else image.copy()
+                yield Sample(time, image, after_cut)
+                count, after_cut = count + 1, False
+            yield None
+
+
+class _Segmenter:
+    """Collects pictures for the segment that begins at `start`, and chooses among them once its end is known."""
+
+    def __init__(self, source: Source, size: Size, frames: int, start: float, decoder: Decoder) -> None:
+        self._source, self._size, self._frames, self._decoder = source, size, frames, decoder
+        self._start, self._after_cut = start, False
+        self._images: dict[float, np.ndarray] = {}
+
+    def add(self, shown: _Shown) -> Iterator[Segment]:
+        """Take the next frame, and give the segments that it completes."""
+        time, image = shown.frame.time, None
+        if shown.is_cut:
+            if time > self._start + SLACK:
+                yield self.finish(time)
+            self._after_cut = True
+        for sample in [time] if shown.is_alone else self._sample_times(time, shown.until):
+            image = self._source.present(shown.frame.picture, self._size) if image is None else image
+            self._images[sample] = image
+        while shown.until >= self._start + SEGMENT_SECONDS + MIN_TAIL - SLACK:
+            yield self.finish(round(self._start + SEGMENT_SECONDS, 6))
+
+    def finish(self, end: float) -> Segment:
+        """The segment up to `end`, where the next one starts."""
+        start, times = self._start, self._sample_times(self._start, end) or [self._start]
+        known = {time: image for time, image in self._images.items() if start - SLACK <= time < end - SLACK}
+        share, chosen = (end - start) / self._frames, []
+        for index in range(self._frames):
+            wanted = times[(2 * index + 1) * len(times) // (2 * self._frames)]
+            in_share = [time for time in known if index <= (time - start + SLACK) / share < index + 1]
+            if wanted in known:
+                chosen.append(known[wanted])
+            elif in_share:
+                chosen.append(known[min(in_share, key=lambda time: abs(time - wanted))])
+            else:
+                # The earlier in the share, the fewer frames lie between it and its keyframe.
+                frame = self._decoder.at(start + (index + 0.1) * share)
+                chosen.append(self._source.present(frame.picture, self._size))
+        segment = Segment(start, end, self._after_cut, np.stack(chosen))
+        self._images = {time: image for time, image in self._images.items() if time >= end - SLACK}
+        self._start, self._after_cut = end, False
+        return segment
+
+    def _sample_times(self, first: float, until: float) -> list[float]:
+        low, high = (math.ceil((time - self._start - SLACK) * SAMPLE_RATE) for time in (first, until))
+        return [round(self._start + index / SAMPLE_RATE, 6) for index in range(max(low, 0), high)]
 
 
 def _segments(
     source: Source, size: Size, frames: int, start: float, end: float
 ) -> Generator[Segment | None, None, None]:
-    images: list[np.ndarray] = []
-    cut = False
-
-    def close(stop: float, n: int) -> Segment:
-        return Segment(start, stop, cut, np.stack([images[int((i + 0.5) * n / frames)] for i in range(frames)]))
-
-    for frame, until, is_cut in _shown(source, start, end):
-        if is_cut:
-            if images:
-                yield close(frame.time, len(images))
-                start, images = frame.time, []
-            cut = True
-        image = None
-        while start + len(images) / SAMPLE_RATE < until - SLACK:
-            image = source.present(frame.picture, size) if image is None else image
-            images.append(image)
-            if len(images) > (SEGMENT_SECONDS + MIN_TAIL) * SAMPLE_RATE:
-                yield close(round(start + SEGMENT_SECONDS, 6), 25)
-                start, images, cut = round(start + SEGMENT_SECONDS, 6), images[25:], False
-        yield None
-    if images:
-        yield close(end, len(images))
+    can_skim = source.track.has_display_times and not source.is_still
+    skim = can_skim and frames <= SKIM_FRAMES and math.prod(source.track.size) >= SKIM_PIXELS
+    with Decoder(source.track) as decoder, closing(_shown(source, start, end, skim)) as stream:
+        segmenter = _Segmenter(source, size, frames, start, decoder)
+        for shown in stream:
+            yield from segmenter.add(shown)
+            yield None
+        yield segmenter.finish(end)

@@ -57,7 +57,7 @@ class SoundReader:
             begin, samples = self._block
             end = begin + samples.shape[1]
             low, high = max(begin, first), min(end, stop)
-            if low < high:
+            if low < high:  # One channel broadcasts to both.
                 out[:, low - first : high - first] = samples[:, low - begin : high - begin]
             if end >= stop:
                 break
@@ -72,9 +72,10 @@ class SoundReader:
         if first > 0:
             self._container.seek(round((first / SAMPLE_RATE + track.origin) * av.time_base))
         elif self._position is not None:
+            index = self._stream.index
             self._container.close()
             self._container = open_container(track.path)
-            self._stream = next(item for item in self._container.streams.audio if item.index == self._stream.index)
+            self._stream = next(stream for stream in self._container.streams.audio if stream.index == index)
         resampler, form, position = None, None, None
         try:
             source = packets(self._container, self._stream, track.path, track.origin)
@@ -83,7 +84,8 @@ class SoundReader:
                     if resampler is None or form != (frame.format.name, frame.layout.name, frame.rate):
                         form = frame.format.name, frame.layout.name, frame.rate
                         # With integer samples FFmpeg scales a downmix so that it cannot clip.
-                        resampler = av.AudioResampler("s32", None if self.is_ambisonic else "stereo", SAMPLE_RATE)
+                        is_kept = self.is_ambisonic or frame.layout.nb_channels == 1
+                        resampler = av.AudioResampler("s32", None if is_kept else "stereo", SAMPLE_RATE)
                     for block in resampler.resample(frame):
                         stamp = (
                             (position or 0) if block.time is None else round((block.time - track.origin) * SAMPLE_RATE)

@@ -12,7 +12,7 @@ from pano360.decoding import Decoder
 from pano360.errors import InputError
 from pano360.layouts import Coverage, Layout
 from pano360.outputs import PathLike
-from pano360.recognition import check_flat, find_layout
+from pano360.recognition import RAW_SUFFIXES, check_flat, find_layout
 from pano360.sampling import panorama_map
 from pano360.shapes import MAX_SIDE, Size, check_size
 from pano360.track import Track, probe
@@ -23,7 +23,7 @@ VIDEO_SUFFIXES = (
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
 )
 # Listed so that they are refused with advice, not passed over.
-_UNREADABLE_SUFFIXES = (".insv", ".insp", ".360", ".osv", ".heic", ".heif", ".avif")
+_UNREADABLE_SUFFIXES = (*RAW_SUFFIXES, ".heic", ".heif", ".avif")
 
 _cached_map = functools.lru_cache(2)(panorama_map)
 

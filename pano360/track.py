@@ -1,5 +1,6 @@
 """The facts about a file's video track, gathered and checked when it is opened."""
 
+import math
 from contextlib import nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
@@ -17,6 +18,7 @@ from pano360.shapes import MAX_SIDE, Size
 STILL_DURATION = 5.0
 """A still lasts one segment."""
 
+_UNTIMED = ("avi", "asf")
 _TILED_BRANDS = ("heic", "heix", "mif1", "avif")
 
 
@@ -54,6 +56,8 @@ class Track:
     Attributes:
         index: The stream's number in the file.
         origin: The first frame's timestamp, in seconds. Every other time counts from it.
+        tick: Seconds to one unit of a timestamp.
+        has_display_times: False for containers that store only decoding times, which then stand in.
         size: The stored picture once upright, in pixels that need not be square.
         pixel_aspect: The width over the height of one such pixel.
         twin: Whether the file has a second track of the same size, as raw files of two lenses do.
@@ -64,6 +68,8 @@ class Track:
     index: int
     is_still: bool
     origin: float
+    tick: float
+    has_display_times: bool
     duration: float
     rate: Fraction
     size: Size
@@ -102,7 +108,11 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
         frame = _first_frame(path, container, stream, is_still)
         _check_size(path, frame.width, frame.height)
 
-        origin = 0.0 if is_still else float((frame.best_effort_timestamp or 0) * (stream.time_base or 0))
+        has_display_times = container.format.name not in _UNTIMED
+        stamp = frame.best_effort_timestamp if has_display_times else frame.dts
+        origin = 0.0 if is_still else float((stamp or 0) * (stream.time_base or 0))
+        # Decoding times run ahead of the frames that they stand in for, so the length goes by them alone.
+        first = origin if has_display_times else float((stream.start_time or 0) * (stream.time_base or 0))
         rate = _rate(stream)
         orientation = Orientation.of(frame)
         pixel_aspect = float(stream.sample_aspect_ratio or 1)
@@ -111,7 +121,9 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
             index=stream.index,
             is_still=is_still,
             origin=origin,
-            duration=STILL_DURATION if is_still else round(_end(path, container, stream, rate) - origin, 6),
+            has_display_times=has_display_times,
+            tick=float(stream.time_base or 1),
+            duration=STILL_DURATION if is_still else round(_end(path, container, stream, rate) - first, 6),
             rate=rate,
             size=orientation.size((frame.width, frame.height)),
             pixel_aspect=1 / pixel_aspect if orientation.swap else pixel_aspect,
@@ -148,9 +160,12 @@ def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream, 
 
 def _rate(stream: av.VideoStream) -> Fraction:
     """The nominal rate. With variable timing that can be the clock's tick, and then the average serves."""
-    nominal, average = stream.guessed_rate, stream.average_rate
-    rate = average if average and (not nominal or nominal > max(2 * average, 61)) else nominal
-    return Fraction(rate.numerator, rate.denominator).limit_denominator(1001) if rate else Fraction(30)
+    nominal, average = (
+        Fraction(rate.numerator, rate.denominator) if rate else None
+        for rate in (stream.guessed_rate, stream.average_rate)
+    )
+    rate = average if average and (not nominal or nominal > max(2 * float(average), 61)) else nominal
+    return rate.limit_denominator(1001) if rate else Fraction(30)
 
 
 def _end(path: Path, container: InputContainer, stream: av.VideoStream, rate: Fraction) -> float:
@@ -160,34 +175,39 @@ def _end(path: Path, container: InputContainer, stream: av.VideoStream, rate: Fr
         raise InputError(f"{path} is truncated: its last frames are missing. Copy or download it again.")
     promised = (container.duration or 0) / av.time_base
     first = (container.start_time or 0) / av.time_base
-    margin, ends = 1.0, {}
+    margin, last = 1.0, 0.0
+    ends: dict[int, float] = {}
     while stream.index not in ends:
         from_start = margin >= promised
         try:
             if not from_start:
                 container.seek(round((first + promised - margin) * av.time_base))
             with open_container(path) if from_start else nullcontext(container) as reader:
-                ends = _last_times(reader, stream.index, rate)
+                ends, last = _last_times(reader, stream.index, rate)
         except av.FFmpegError:
             ends = {}
         if from_start and stream.index not in ends:
             raise InputError(f"{path} is damaged: its last frames cannot be read. Copy or download it again.")
         margin *= 8
-    if max(ends.values()) < promised - max(0.25, 2 / rate):
+    if max(ends.values()) < promised - max(0.25, float(2 / rate)):
         raise InputError(
             f"{path} is truncated: it stops after {max(ends.values()):.1f} of its {promised:.1f} s. "
             "Copy or download it again."
         )
-    return ends[stream.index]
+    # With reordered frames at a variable rate, a packet's duration can be another frame's.
+    return last + float(1 / rate) if stream.codec_context.has_b_frames else ends[stream.index]
 
 
-def _last_times(container: InputContainer, index: int, rate: Fraction) -> dict[int, float]:
-    """When each stream ends, reading on from the current position."""
+def _last_times(container: InputContainer, index: int, rate: Fraction) -> tuple[dict[int, float], float]:
+    """When each stream ends and when the video's last frame begins, reading on from the current position."""
     ends: dict[int, float] = {}
+    last = -math.inf
     for packet in container.demux():
-        stamp = packet.dts if packet.pts is None else packet.pts
+        stamp = packet.dts if packet.pts is None or container.format.name in _UNTIMED else packet.pts
         if packet.size and stamp is not None and not packet.is_discard:
             length = (packet.duration or 0) * packet.time_base or (packet.stream_index == index) / rate
             end = float(stamp * packet.time_base + length)
             ends[packet.stream_index] = max(end, ends.get(packet.stream_index, end))
-    return ends
+            if packet.stream_index == index:
+                last = max(last, float(stamp * packet.time_base))
+    return ends, last

@@ -1,0 +1,125 @@
+"""How well 360 files and flat files are told apart.
+
+    python -m benchmarks.layouts --spheres DIR... --flat DIR... [--list DIR...] [--sheet FILE.png]
+
+Each picture is also squeezed or cropped into the shapes that make the task hard, and packed as stereo pairs
+and cube maps. `--list` prints the verdict on each file of a folder, and `--sheet` draws views from them.
+"""
+
+import argparse
+import time
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from pano360.appearance import SIZE, look_at
+from pano360.camera import Camera
+from pano360.decoding import Decoder
+from pano360.errors import InputError
+from pano360.projection import rotate
+from pano360.rectilinear import View
+from pano360.source import Source, media_files, open_flat, open_source
+from pano360.writing import write_picture
+
+
+def v360(image: np.ndarray, options: str) -> np.ndarray:
+    """An RGB picture through FFmpeg's `v360` filter."""
+    graph = av.filter.Graph()
+    source = graph.add_buffer(width=image.shape[1], height=image.shape[0], format="rgb24", time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("v360", options), graph.add("buffersink")).configure()
+    graph.vpush(av.VideoFrame.from_ndarray(image, format="rgb24"))
+    return graph.vpull().to_ndarray(format="rgb24")
+
+
+def crop(image: np.ndarray, aspect: float) -> np.ndarray:
+    height = min(len(image), round(image.shape[1] / aspect))
+    return image[(len(image) - height) // 2 :][:height]
+
+
+def verdict(image: np.ndarray, aspect: float) -> str:
+    look = look_at(cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA), (round(540 * aspect), 540))
+    return look.layout.name if look.kind == "sphere" and look.layout else "refused"
+
+
+def outcome(opener: Callable[[Path], Source], path: Path) -> str:
+    try:
+        return opener(path).layout
+    except InputError:
+        return "refused"
+
+
+def row(name: str, expected: str, results: list[str]) -> None:
+    others = ", ".join(f"{count} {result}" for result, count in Counter(results).items() if result != expected)
+    print(f"{name:34} {expected:16} {results.count(expected):5} of {len(results):<5} {others}", flush=True)
+
+
+def spheres(paths: list[Path]) -> None:
+    row("360 files, open_source", "equirectangular", [outcome(open_source, path) for path in paths])
+    row("360 files, open_flat", "refused", [outcome(open_flat, path) for path in paths])
+    sources = [open_source(path, "equirectangular") for path in paths]
+    images = [source.picture(source.duration / 2, (1024, 512)) for source in sources]
+    cases = [
+        ("turned, 2:1", "equirectangular", 2, lambda image: rotate(image, 100)),
+        ("turned, 16:9", "equirectangular", 16 / 9, lambda image: rotate(image, 100)),
+        ("top-bottom, 1:1", "top-bottom", 1, lambda image: np.vstack([image, rotate(image, 2)])),
+        ("top-bottom, 16:9", "top-bottom", 16 / 9, lambda image: np.vstack([image, rotate(image, 2)])),
+        ("side-by-side, 4:1", "side-by-side", 4, lambda image: np.hstack([image, rotate(image, 2)])),
+        ("side-by-side, 2:1", "side-by-side", 2, lambda image: np.hstack([image, rotate(image, 2)])),
+        ("cube map", "cubemap", 1.5, lambda image: v360(image, "e:c3x2:w=768:h=512")),
+        ("cube map, other order", "refused", 1.5, lambda image: v360(image, "e:c3x2:out_forder=rludbf:w=768:h=512")),
+        ("EAC", "eac", 16 / 9, lambda image: v360(image, "e:eac:w=960:h=540")),
+        ("VR180 side-by-side", "refused", 2, lambda image: np.hstack([image[:, 256:768], image[:, 260:772]])),
+        ("dual fisheye, no dark corners", "refused", 2, lambda image: v360(image, "e:dfisheye:w=768:h=384")),
+    ]
+    for name, expected, aspect, make in cases:
+        row(f"  as {name}", expected, [verdict(make(image), aspect) for image in images])
+
+
+def flat(paths: list[Path]) -> None:
+    row("flat files, open_source", "refused", [outcome(open_source, path) for path in paths])
+    results = [outcome(open_flat, path) for path in paths]
+    row("flat files, open_flat", "flat", results)
+    images = [open_flat(path).picture() for path, result in zip(paths, results, strict=True) if result == "flat"]
+    for name, aspect in ("16:9", 16 / 9), ("2:1", 2):
+        row(f"  cropped to {name}", "refused", [verdict(crop(image, aspect), aspect) for image in images])
+
+
+def listing(paths: list[Path], sheet: Path | None) -> None:
+    strips = []
+    for path in paths:
+        started = time.perf_counter()
+        try:
+            source = open_source(path)
+        except InputError as error:
+            print(f"{path.name:34} refused: {str(error).removeprefix(f'{path} ')}")
+            continue
+        print(f"{path.name:34} {source.layout} ({time.perf_counter() - started:.2f} s)")
+        with Decoder(source.track) as decoder:
+            frame, camera = decoder.at(source.duration / 2).picture, Camera(source, (320, 180))
+        views = [camera.picture(frame, View(*direction, 100)) for direction in ((0, 0), (180, 0), (45, 60), (0, -80))]
+        strips.append(np.hstack([source.present(frame, (360, 180)), *views]))
+    if sheet and strips:
+        write_picture(sheet, np.vstack(strips))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    for name in "--spheres", "--flat", "--list":
+        parser.add_argument(name, nargs="+", type=Path, default=[], metavar="DIR")
+    parser.add_argument("--sheet", type=Path, metavar="FILE.png")
+    arguments = parser.parse_args()
+    if not (arguments.spheres or arguments.flat or arguments.list):
+        parser.error("give at least one folder")
+    for folders, measure in (arguments.spheres, spheres), (arguments.flat, flat):
+        if folders:
+            measure([path for folder in folders for path in media_files(folder)])
+    listing([path for folder in arguments.list for path in media_files(folder)], arguments.sheet)
+
+
+if __name__ == "__main__":
+    main()

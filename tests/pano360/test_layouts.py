@@ -1,0 +1,180 @@
+import cv2
+import numpy as np
+import pytest
+from support.videos import difference, flat_scene, make_picture, make_video, read_frames, scene, sphere_tag, v360
+
+from pano360 import Keyframe, Plan, Shot, boxes, project, render, rotate
+from pano360.errors import InputError
+from pano360.layouts import Coverage, Layout
+from pano360.source import open_flat, open_source
+
+SPHERE = scene((512, 256))
+OTHER_EYE = np.roll(SPHERE, 3, axis=1)
+CUBE = v360(SPHERE, "e:c3x2:w=384:h=256")
+EAC = v360(SPHERE, "e:eac:w=448:h=252")
+HALF = SPHERE[:, 128:384]
+STORED = {
+    "equirectangular": cv2.resize(SPHERE, (448, 252), interpolation=cv2.INTER_AREA),
+    "top-bottom": np.vstack([SPHERE, OTHER_EYE]),
+    "side-by-side": np.hstack([SPHERE, OTHER_EYE]),
+    "cubemap": CUBE,
+    "eac": EAC,
+    "eac-top-bottom": np.vstack([EAC, EAC]),
+}
+
+
+def clip(folder, image, name="a.mp4", **settings):
+    return make_video(folder / name, [image] * 3, **settings)
+
+
+def assert_shows(source, expected, folder, views=((170, 50), (-30, -70))):
+    """Check the panorama that models see, and views rendered from a plan that holds only the layout's name."""
+    assert difference(source.picture(0, (512, 256)), expected) < 3
+    shots = [Shot(0, 0.1, (Keyframe(0, *view, 100),)) for view in views]
+    frames = read_frames(render(Plan(source.path, shots, "4:3", source.layout), folder / "out.mp4", size=(160, 120)))
+    for frame, view in zip(frames, views, strict=True):
+        assert difference(frame, project(expected, *view, 100, (160, 120))) < 4.5
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_an_untagged_layout_is_recognised(tmp_path, name):
+    source = open_source(clip(tmp_path, STORED[name]))
+    assert source.layout == name and source.coverage.is_full
+    assert_shows(source, SPHERE, tmp_path)
+    with pytest.raises(InputError, match="looks like 360"):
+        open_flat(source.path)
+
+
+@pytest.mark.parametrize(("mode", "name"), [(1, "top-bottom"), (2, "side-by-side")])
+def test_the_stereo_tag_is_believed(tmp_path, mode, name):
+    image = np.concatenate([SPHERE, SPHERE * 0], axis=mode - 1)
+    source = open_source(clip(tmp_path, image, tag=sphere_tag(stereo=mode)))
+    assert source.layout == name
+    assert_shows(source, SPHERE, tmp_path)
+
+
+def test_a_lost_stereo_tag_is_noticed(tmp_path):
+    assert open_source(clip(tmp_path, STORED["top-bottom"], tag=sphere_tag())).layout == "top-bottom"
+
+
+def test_the_pose_is_undone(tmp_path):
+    source = open_source(clip(tmp_path, rotate(SPHERE, 50, 20, -30), tag=sphere_tag(pose=(50, 20, -30))))
+    assert_shows(source, SPHERE, tmp_path)
+
+
+@pytest.mark.parametrize("turns", ["000000", "002200"], ids=["v360", "specification"])
+def test_a_tagged_cube_with_padding_in_either_convention(tmp_path, turns):
+    image = v360(SPHERE, f"e:c3x2:w=384:h=256:out_frot={turns}:fout_pad=8")
+    assert_shows(open_source(clip(tmp_path, image, tag=sphere_tag("cbmp", padding=4))), SPHERE, tmp_path)
+
+
+def test_a_cube_in_another_order_needs_its_order(tmp_path):
+    path = clip(tmp_path, v360(SPHERE, "e:c3x2:w=384:h=256:out_forder=fudblr"))
+    with pytest.raises(InputError, match="--layout"):
+        open_source(path)
+    assert_shows(open_source(path, "cubemap-fudblr"), SPHERE, tmp_path)
+
+
+def test_vr180(tmp_path):
+    expected = np.pad(HALF, ((0, 0), (128, 128), (0, 0)))
+    pair = np.hstack([HALF, OTHER_EYE[:, 128:384]])
+    tagged = open_source(clip(tmp_path, pair, tag=sphere_tag(stereo=2, left=0.25, right=0.25)))
+    assert (tagged.layout, tagged.size, tagged.coverage) == ("180-side-by-side", (512, 256), Coverage(-90, 90))
+    assert_shows(tagged, expected, tmp_path, [(0, 0), (80, 10)])
+    with pytest.raises(InputError, match="--layout 180-side-by-side"):
+        open_source(clip(tmp_path, pair))
+    assert_shows(open_source(clip(tmp_path, pair), "180-side-by-side"), expected, tmp_path, [(-70, 0)])
+
+
+def test_a_crop_keeps_its_place_from_the_tag(tmp_path):
+    expected = SPHERE.copy()
+    expected[:32] = expected[192:] = 0
+    source = open_source(clip(tmp_path, SPHERE[32:192], tag=sphere_tag(top=1 / 8, bottom=1 / 4)))
+    assert (source.layout, source.coverage) == ("cropped-360x112", Coverage(bottom=-45, top=67.5))
+    assert_shows(source, expected, tmp_path, [(180, 0), (0, -40)])
+
+
+def test_photo_sphere_fields(tmp_path):
+    fields = {"ProjectionType": "equirectangular", "FullPanoWidthPixels": 1024, "FullPanoHeightPixels": 512}
+    area = {"Left": 256, "Top": 128, "ImageWidth": 640, "ImageHeight": 256}
+    fields |= {f"CroppedArea{name}Pixels": value for name, value in area.items()}
+    source = open_source(make_picture(tmp_path / "a.jpg", SPHERE[64:192, 128:448], fields))
+    assert source.coverage == Coverage(-90, 135, -45, 45)
+    assert difference(source.picture()[64:192, 128:448], SPHERE[64:192, 128:448]) < 2
+    tilted = {"ProjectionType": "equirectangular", "PosePitchDegrees": 10, "PoseRollDegrees": -5.5}
+    source = open_source(make_picture(tmp_path / "b.jpg", rotate(SPHERE, 0, 10, -5.5), tilted))
+    assert difference(source.picture(), SPHERE) < 2
+    assert open_flat(make_picture(tmp_path / "stale.jpg", flat_scene(), fields)).layout == "flat"
+
+
+def test_the_crop_in_a_first_version_tag(tmp_path):
+    fields = {"Spherical": "true", "Stitched": "true", "StitchingSoftware": "x", "ProjectionType": "equirectangular"}
+    fields |= {"FullPanoWidthPixels": 512, "FullPanoHeightPixels": 256, "CroppedAreaLeftPixels": 128}
+    fields |= {"CroppedAreaImageWidthPixels": 256, "CroppedAreaImageHeightPixels": 256}
+    xml = "".join(f"<GSpherical:{name}>{value}</GSpherical:{name}>" for name, value in fields.items())
+    tag, path = boxes.box(b"uuid", boxes.SPHERICAL_UUID, xml.encode()), clip(tmp_path, HALF)
+    data = bytearray(path.read_bytes())
+    for kind in b"moov", b"trak":
+        start = data.rindex(kind) - 4
+        size = int.from_bytes(data[start : start + 4])
+        data[start : start + 4] = (size + len(tag)).to_bytes(4)
+    path.write_bytes(data[: start + size] + tag + data[start + size :])
+    assert open_source(path).layout == "180"
+
+
+def test_the_users_layout_overrides_the_tag(tmp_path):
+    path = clip(tmp_path, SPHERE, tag=sphere_tag(stereo=1, left=0.25, right=0.25))
+    assert_shows(open_source(path, "equirectangular"), SPHERE, tmp_path)
+
+
+def test_a_mesh_is_refused_unless_it_holds_eac(tmp_path):
+    with pytest.raises(InputError, match="mesh"):
+        open_source(clip(tmp_path, SPHERE, tag=sphere_tag("mshp")))
+    assert open_source(clip(tmp_path, EAC, tag=sphere_tag("mshp"))).layout == "eac"
+
+
+@pytest.mark.parametrize("dark_corners", [True, False])
+def test_dual_fisheye_is_refused(tmp_path, dark_corners):
+    image = v360(SPHERE, "e:dfisheye:w=512:h=256:h_fov=190:v_fov=190").copy()
+    rows, columns = np.mgrid[:256, :512]
+    image[(np.hypot(rows - 127.5, columns % 256 - 127.5) > 128) & dark_corners] = 3
+    with pytest.raises(InputError, match="fisheye"):
+        open_source(clip(tmp_path, image))
+
+
+@pytest.mark.parametrize(("suffix", "program"), [(".insv", "Insta360"), (".360", "GoPro")])
+def test_raw_camera_files_are_refused(tmp_path, suffix, program):
+    with pytest.raises(InputError, match=program):
+        open_source(clip(tmp_path, SPHERE).rename(tmp_path / f"raw{suffix}"))
+
+
+@pytest.mark.parametrize("shape", ["4:3", "16:9", "2:1", "letterbox", "pillarbox", "black"])
+def test_flat_footage_is_told_apart(tmp_path, shape):
+    image = flat_scene({"4:3": (320, 240), "2:1": (320, 160)}.get(shape, (320, 180)))
+    if shape == "letterbox":
+        image[:20] = image[-20:] = 0
+    if shape == "pillarbox":
+        image[:, :40] = image[:, -40:] = 0
+    path = clip(tmp_path, image * (shape != "black"))
+    with pytest.raises(InputError, match="--layout"):
+        open_source(path)
+    assert open_flat(path).layout == "flat"
+
+
+def test_an_opening_title_does_not_decide(tmp_path):
+    frames = [flat_scene((448, 252))] * 2 + [STORED["equirectangular"]] * 18
+    assert open_source(make_video(tmp_path / "a.mp4", frames)).layout == "equirectangular"
+
+
+def test_a_plain_drawn_scene_passes_at_two_to_one(tmp_path):
+    image = np.repeat(np.array([[[90, 150, 230]], [[60, 130, 50]]], np.uint8), 64, 0).repeat(256, 1)
+    cv2.circle(image, (70, 60), 10, (220, 30, 30), -1)
+    assert open_source(clip(tmp_path, image)).layout == "equirectangular"
+
+
+def test_names():
+    for name in *STORED, "180", "180-top-bottom", "cropped-360x120", "cubemap-rludbf-side-by-side":
+        assert Layout.parse(name).name == name
+    for name in "", "flat", "cubemap-rrrrrr", "cropped-400x90", "cropped-0x0", "eac-", "-top-bottom":
+        with pytest.raises(InputError, match="not a layout"):
+            Layout.parse(name)
