@@ -1,10 +1,10 @@
 """`python -m zoo.render` against FFmpeg's `v360`, with a moving camera and the same encoder settings.
 
-    python -m benchmarks.render [NAME...] [--seconds 5] [--size 1280x720] [--folder DIR]
+    python -m benchmarks.render [NAME...] [--seconds 10] [--size 1280x720] [--folder DIR]
 
-Both are whole commands, start-up and sound included. `v360` is steered by `sendcmd`, once a frame. The last
-columns give the time that `zoo.render` takes for the same length from the end of a minute-long file, and how
-far its map strays from the exact projection along the path, in source pixels.
+Both are whole commands, start-up and sound included. `v360` is steered by `sendcmd`, once a frame. Ours renders the
+last seconds of a minute-long file, which takes a seek, and `v360` the same pictures from its start. The last
+column is how far our map strays from the exact projection along the path, in source pixels.
 """
 
 import argparse
@@ -76,21 +76,20 @@ def largest_error(shot: Shot, source: Size, size: Size) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(FORMATS)} (default: all)")
-    parser.add_argument("--seconds", type=float, default=5)
+    parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--size", type=parse_size, default=(1280, 720))
     parser.add_argument("--folder", type=Path, default=FOLDER)
     arguments = parser.parse_args()
     shot, size = pan(0, arguments.seconds), arguments.size
-    print(f"{'footage':12} {'zoo.render':>10} {'v360':>8} {'ratio':>6} {'memory':>8} {'from end':>9} {'error':>6}")
+    print(f"{'footage':12} {'zoo.render':>10} {'v360':>8} {'ratio':>6} {'memory':>8} {'error':>6}")
     for name in arguments.names or FORMATS:
         video = footage(name, 60, arguments.folder)
         with tempfile.TemporaryDirectory() as scratch:
-            seconds, memory = ours(video, shot, size, Path(scratch))
+            seconds, memory = ours(video, pan(60 - arguments.seconds, arguments.seconds), size, Path(scratch))
             theirs, _ = peer(video, shot, size, Path(scratch))
-            late, _ = ours(video, pan(60 - arguments.seconds, arguments.seconds), size, Path(scratch))
         error = largest_error(shot, (FORMATS[name].width, FORMATS[name].height), size)
         times = f"{seconds:8.2f} s {theirs:6.2f} s {theirs / seconds:5.1f}x"
-        print(f"{name:12} {times} {memory:5.0f} MB {late:7.2f} s {error:6.3f}", flush=True)
+        print(f"{name:12} {times} {memory:5.0f} MB {error:6.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,8 @@ class Colour:
             method = Interpolation.BICUBIC
         if not self.is_wide:
             return np.ascontiguousarray(self._scale(frame, size, "rgb24", method | _EXACT).to_ndarray())
-        signal: np.ndarray = self._scale(frame, size, "rgb48le", method | _EXACT).to_ndarray()
+        # Planar, because FFmpeg's scaler overflows when it makes packed 16-bit RGB from BT.2020.
+        signal: np.ndarray = self._scale(frame, size, "gbrp16le", method | _EXACT).to_ndarray()
         light = _to_light(self.transfer)[signal]
         if self.primaries != ColorPrimaries.BT709:
             light = cv2.transform(light, _BT2020_TO_BT709)

@@ -29,15 +29,19 @@ def open_container(path: Path) -> InputContainer:
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Copy or download it again.")
     try:
-        return av.open(f"file:{path}", options=dict(_OPTIONS), metadata_errors="replace")
-    except PermissionError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except av.FFmpegError as error:
         with path.open("rb") as file:
-            if file.read(8)[4:] == b"ftyp":
-                raise InputError(
-                    f"{path} is truncated: its index is missing or damaged. Copy or download it again."
-                ) from error
+            is_mp4 = file.read(8)[4:] == b"ftyp"
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    # FFmpeg decodes a frame to learn about a stream, which an MP4 file's index makes needless.
+    options = _OPTIONS | ({"skip_frame": "all"} if is_mp4 else {})
+    try:
+        return av.open(f"file:{path}", options=options, metadata_errors="replace")
+    except av.FFmpegError as error:
+        if is_mp4:
+            raise InputError(
+                f"{path} is truncated: its index is missing or damaged. Copy or download it again."
+            ) from error
         raise InputError(f"{path} is not a video or a picture, or its start is damaged.") from error
 
 

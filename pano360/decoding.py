@@ -67,7 +67,8 @@ class Demuxer:
             target, retreat = target - retreat, 2 * retreat
         if not self._is_at_start:
             self.close()
-        return self._read()
+        # A recording can begin with frames whose keyframe it missed.
+        return itertools.dropwhile(lambda packet: not packet.is_keyframe, self._read())
 
     def keyframe_before(self, time: float) -> float:
         """About when the last keyframe up to `time` is, by the index. Without one, two seconds earlier."""

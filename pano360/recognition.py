@@ -28,9 +28,9 @@ _PLACES = (0.3, 0.5, 0.7, 0.9)
 
 def find_layout(track: Track, first: av.VideoFrame, chosen: Layout | None) -> Layout:
     """The layout of a 360 file. Raises `InputError` if it is flat, unsupported or in doubt."""
+    _check_stitched(track, first_track_will_do=chosen is not None)
     tag = read_tag(track)
     if chosen is None:
-        _check_stitched(track)
         layout = _tagged(track, first, tag) if tag.layout else _recognised(track, first, tag)
     elif tag.layout is None:
         layout = chosen
@@ -60,10 +60,10 @@ def check_flat(track: Track, first: av.VideoFrame) -> None:
         raise InputError(f"{track.path} looks like 360 footage, not flat. Move it to the folder of panoramas.")
 
 
-def _check_stitched(track: Track) -> None:
+def _check_stitched(track: Track, first_track_will_do: bool = False) -> None:
     if program := RAW_SUFFIXES.get(track.path.suffix.lower()):
         raise InputError(f"{track.path} is a raw camera file. Export it as equirectangular with {program} first.")
-    if track.twin and not track.spherical:
+    if track.twin and not track.spherical and not first_track_will_do:
         raise InputError(
             f"{track.path} has two video tracks, as raw files from two lenses do. Stitch it to equirectangular "
             "first; or, if its first track is a whole sphere, give --layout."

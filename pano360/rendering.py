@@ -70,7 +70,7 @@ def render(plan: Plan | PathLike, out: PathLike, aspect: str | None = None, size
     with (
         write_video(out, size, source.rate, sound=source) as video,
         Ahead(views(), depth=8) as frames,
-        tqdm(desc="Rendering", total=round(plan.duration * source.rate), unit="frame", disable=None) as bar,
+        tqdm(desc="Rendering", total=round(plan.duration * source.rate), unit="frame", delay=1) as bar,
     ):
         for frame, time, view in frames:
             video.write_frame(frame, time, view)

@@ -1,6 +1,5 @@
 """A source's sound by timestamp, as stereo that faces the view and joins without clicks."""
 
-import itertools
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Self
@@ -18,8 +17,8 @@ SAMPLE_RATE = 48000
 _FADE = SAMPLE_RATE // 100
 _DRIFT = SAMPLE_RATE // 100
 """Decoded blocks are laid end to end until their timestamps disagree by more than this."""
-_RUN_UP = SAMPLE_RATE // 4
-"""Codecs need some sound before a seek's target to settle."""
+_RUN_UP = 0.25
+"""Codecs need some seconds of sound before a seek's target to settle."""
 _MICROPHONE_ANGLE = np.radians(60)
 
 
@@ -49,7 +48,7 @@ class SoundReader:
     def read(self, first: int, count: int) -> np.ndarray:
         """Float32 (channels, count), from the sample `first` after the first video frame."""
         if self._position is None or not self._position <= first <= self._position + SAMPLE_RATE:
-            self._blocks = self._decode(first - _RUN_UP)
+            self._blocks = self._decode(first)
             self._block = next(self._blocks, None)
         self._position = stop = first + count
         out = np.zeros((4 if self.is_ambisonic else 2, count), np.float32)
@@ -68,35 +67,40 @@ class SoundReader:
         self._container.close()
 
     def _decode(self, first: int) -> Iterator[tuple[int, np.ndarray]]:
-        track = self._track
-        if first > 0:
-            self._container.seek(round((first / SAMPLE_RATE + track.origin) * av.time_base))
+        """Blocks of samples, each with its position, from before the sample `first`."""
+        resampler, form, position = None, None, None
+        for frame in self._frames(first / SAMPLE_RATE):
+            if resampler is None or form != (frame.format.name, frame.layout.name, frame.rate):
+                form = frame.format.name, frame.layout.name, frame.rate
+                is_kept = self.is_ambisonic or frame.layout.nb_channels == 1
+                # With integer samples FFmpeg scales a downmix so that it cannot clip.
+                resampler = av.AudioResampler("s32", None if is_kept else "stereo", SAMPLE_RATE)
+            for block in resampler.resample(frame):
+                stamp = None if block.time is None else round((block.time - self._track.origin) * SAMPLE_RATE)
+                if position is None or (stamp is not None and abs(stamp - position) > _DRIFT):
+                    position = stamp or 0
+                yield position, block.to_ndarray().reshape(block.samples, -1).T[:4].astype(np.float32) / 2**31
+                position += block.samples
+
+    def _frames(self, time: float) -> Iterator[av.AudioFrame]:
+        track, index = self._track, self._stream.index
+        if time > _RUN_UP:
+            try:
+                self._container.seek(round((time - _RUN_UP + track.origin) * av.time_base))
+            except av.FFmpegError as error:
+                raise damaged(track.path, time) from error
         elif self._position is not None:
-            index = self._stream.index
             self._container.close()
             self._container = open_container(track.path)
             self._stream = next(stream for stream in self._container.streams.audio if stream.index == index)
-        resampler, form, position = None, None, None
-        try:
-            source = packets(self._container, self._stream, track.path, track.origin)
-            for packet in itertools.chain(source, [None]):
-                for frame in self._stream.decode(packet):
-                    if resampler is None or form != (frame.format.name, frame.layout.name, frame.rate):
-                        form = frame.format.name, frame.layout.name, frame.rate
-                        # With integer samples FFmpeg scales a downmix so that it cannot clip.
-                        is_kept = self.is_ambisonic or frame.layout.nb_channels == 1
-                        resampler = av.AudioResampler("s32", None if is_kept else "stereo", SAMPLE_RATE)
-                    for block in resampler.resample(frame):
-                        stamp = (
-                            (position or 0) if block.time is None else round((block.time - track.origin) * SAMPLE_RATE)
-                        )
-                        if position is None or abs(stamp - position) > _DRIFT:
-                            position = stamp
-                        samples = block.to_ndarray().reshape(block.samples, -1).T[:4]
-                        yield position, samples.astype(np.float32) / 2**31
-                        position += block.samples
-        except av.FFmpegError as error:
-            raise damaged(track.path, (first if position is None else position) / SAMPLE_RATE) from error
+        for packet in packets(self._container, self._stream, track.path, track.origin):
+            try:
+                yield from self._stream.decode(packet)
+            except av.FFmpegError as error:
+                # A seek can land inside a packet, which then fails before the part that is wanted.
+                at = float((packet.pts or 0) * packet.time_base) - track.origin
+                if at >= time:
+                    raise damaged(track.path, at) from error
 
 
 class Soundtrack:

@@ -1,5 +1,6 @@
 """The facts about a file's video track, gathered and checked when it is opened."""
 
+import itertools
 import math
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -115,7 +116,7 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
         first = origin if has_display_times else float((stream.start_time or 0) * (stream.time_base or 0))
         rate = _rate(stream)
         orientation = Orientation.of(frame)
-        pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        pixel_aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
         track = Track(
             path=path,
             index=stream.index,
@@ -150,7 +151,8 @@ def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream, 
     if is_still:
         stream.codec_context.options["err_detect"] = "explode"
     try:
-        return next(container.decode(stream))
+        packets = itertools.dropwhile(lambda packet: packet.size and not packet.is_keyframe, container.demux(stream))
+        return next(frame for packet in packets for frame in packet.decode())
     except (av.FFmpegError, StopIteration) as error:
         raise InputError(
             f"{path} cannot be decoded: it is truncated, damaged, not a {'picture' if is_still else 'video'}, "
@@ -174,22 +176,22 @@ def _end(path: Path, container: InputContainer, stream: av.VideoStream, rate: Fr
     if len(entries) and entries[len(entries) - 1].pos + entries[len(entries) - 1].size > path.stat().st_size:
         raise InputError(f"{path} is truncated: its last frames are missing. Copy or download it again.")
     promised = (container.duration or 0) / av.time_base
-    first = (container.start_time or 0) / av.time_base
-    margin, last = 1.0, 0.0
-    ends: dict[int, float] = {}
-    while stream.index not in ends:
-        from_start = margin >= promised
+    finish = (container.start_time or 0) / av.time_base + promised
+    # Only these state their length in a header that survives when the end is lost.
+    least = promised - max(0.25, float(2 / rate)) if container.format.name in ("matroska,webm", "avi") else -math.inf
+    for margin in 1, 8, 64, math.inf:
         try:
-            if not from_start:
-                container.seek(round((first + promised - margin) * av.time_base))
-            with open_container(path) if from_start else nullcontext(container) as reader:
+            if margin < promised:
+                container.seek(round((finish - margin) * av.time_base))
+            with nullcontext(container) if margin < promised else open_container(path) as reader:
                 ends, last = _last_times(reader, stream.index, rate)
         except av.FFmpegError:
-            ends = {}
-        if from_start and stream.index not in ends:
-            raise InputError(f"{path} is damaged: its last frames cannot be read. Copy or download it again.")
-        margin *= 8
-    if max(ends.values()) < promised - max(0.25, float(2 / rate)):
+            ends, last = {}, 0.0
+        if margin >= promised or (stream.index in ends and max(ends.values()) >= least):
+            break
+    if stream.index not in ends:
+        raise InputError(f"{path} is damaged: its last frames cannot be read. Copy or download it again.")
+    if max(ends.values()) < least:
         raise InputError(
             f"{path} is truncated: it stops after {max(ends.values()):.1f} of its {promised:.1f} s. "
             "Copy or download it again."

@@ -145,7 +145,7 @@ def test_dual_fisheye_is_refused(tmp_path, dark_corners):
 @pytest.mark.parametrize(("suffix", "program"), [(".insv", "Insta360"), (".360", "GoPro")])
 def test_raw_camera_files_are_refused(tmp_path, suffix, program):
     with pytest.raises(InputError, match=program):
-        open_source(clip(tmp_path, SPHERE).rename(tmp_path / f"raw{suffix}"))
+        open_source(clip(tmp_path, SPHERE).rename(tmp_path / f"raw{suffix}"), "equirectangular")
 
 
 @pytest.mark.parametrize("shape", ["4:3", "16:9", "2:1", "letterbox", "pillarbox", "black"])

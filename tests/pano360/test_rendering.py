@@ -112,6 +112,22 @@ def test_a_still_gives_a_picture_and_another_aspect_keeps_the_longer_side(tmp_pa
         render(plan, tmp_path / "view.mp4")
 
 
+@pytest.mark.parametrize("pixels", ["gray", "gray16be", "pal8", "rgba", "rgb48be"])
+def test_any_kind_of_png_keeps_its_levels(tmp_path, pixels):
+    levels = scene()[..., 0]
+    if pixels == "pal8":
+        palette = np.stack([np.full(256, 255), *[np.arange(256)] * 3], axis=1).astype(np.uint8)
+        frame = av.VideoFrame.from_ndarray((levels.copy(), palette), "pal8")
+    else:
+        frame = av.VideoFrame.from_ndarray(np.dstack([levels] * 3), "rgb24").reformat(format=pixels)
+    encoder = av.CodecContext.create("png", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 256, 128, pixels
+    (tmp_path / "a.png").write_bytes(bytes((encoder.encode(frame) + encoder.encode(None))[0]))
+    assert difference(open_source(tmp_path / "a.png").picture(), np.dstack([levels] * 3)) < 1
+    out = render(Plan(tmp_path / "a.png", [held(0, 5)]), tmp_path / "view.png", size=SIZE)
+    assert difference(open_flat(out).picture()[..., 1], project(levels, 0, 0, 90, SIZE)) < 1
+
+
 def test_sizes(tmp_path):
     large = open_source(make_picture(tmp_path / "a.png", np.zeros((16, 4096, 3), np.uint8)), "equirectangular")
     sizes = [output_size(large, aspect) for aspect in ("16:9", "9:16", "1:1", "4:3")]

@@ -53,15 +53,15 @@ def test_a_variable_rate_goes_by_timestamps(tmp_path, suffix):
 
 @pytest.mark.parametrize(("transfer", "white"), [(16, 0.58), (18, 0.75)], ids=["pq", "hlg"])
 def test_hdr_has_sane_colours(tmp_path, transfer, white):
-    # Diffuse white, the brightest signal, 18% grey (ITU-R BT.2408), and a red.
-    patches = np.array([[white] * 3, [1] * 3, [0.38] * 3, [white, white / 2, white / 2]])
+    # Diffuse white, the brightest signal, 18% grey (ITU-R BT.2408), and both mixed as a red.
+    patches = np.array([[white] * 3, [1] * 3, [0.38] * 3, [white, 0.38, 0.38]])
     image = np.repeat(np.repeat(np.rint(patches * 65535).astype(np.uint16)[None], 64, 0), 32, 1)
     colour = {"color_trc": transfer, "color_primaries": 9}
     path = make_video(tmp_path / "a.mp4", [image], pixels="yuv420p10le", matrix="BT2020", colour=colour)
     white, brightest, grey, red = open_source(path, "equirectangular").picture(0, (128, 64))[32, 16::32].astype(int)
     assert 210 < white.min() <= white.max() < 240 < brightest.min() and np.ptp(white) < 4
     assert 100 < grey.min() <= grey.max() < 125
-    assert red[0] > 210 and red[1:].max() < 90
+    assert red[0] > 210 and red[1:].max() < grey.min()
 
 
 @pytest.mark.parametrize("degrees", [90, 180, -90])
@@ -106,6 +106,22 @@ def refusal(path):
         open_source(path)
     assert path.name in str(error.value) and "\n" not in str(error.value)
     return str(error.value).replace(str(path), "")
+
+
+@pytest.mark.parametrize("suffix", ["ts", "mp4"])
+def test_a_clip_cut_between_keyframes_starts_where_players_start_it(tmp_path, suffix):
+    whole = make_video(tmp_path / f"whole.{suffix}", footage(4), options={"g": "10"})
+    path = tmp_path / f"cut.{suffix}"
+    with av.open(str(whole)) as reader, av.open(str(path), "w") as writer:
+        stream = writer.add_stream_from_template(reader.streams.video[0])
+        # A broadcast begins with frames that cannot be decoded; an MP4 file hides those before time zero.
+        for packet in list(reader.demux(video=0))[5 if suffix == "ts" else 0 : -1]:
+            shift = 0 if suffix == "ts" else round(0.5 / packet.time_base)
+            packet.stream, packet.pts, packet.dts = stream, packet.pts - shift, packet.dts - shift
+            writer.mux(packet)
+    source, first = open_source(path), 10 if suffix == "ts" else 5
+    assert source.duration == pytest.approx(4 - first / 10)
+    assert [number_in(source.picture(time)) - first for time in (0, 0.2, 2)] == [0, 2, 20]
 
 
 def test_what_is_not_a_video_is_refused(tmp_path):

@@ -56,7 +56,8 @@ def test_a_full_disk_leaves_nothing(plan):
 
     arguments = [*COMMAND, plan, "--out", plan.with_name("reel.mp4")]
     result = subprocess.run(arguments, capture_output=True, text=True, preexec_fn=limit)
-    assert result.returncode == 1 and result.stderr.startswith("error: Cannot write") and result.stderr.count("\n") == 1
+    assert result.returncode == 1 and result.stderr.splitlines()[-1].startswith("error: Cannot write")
+    assert "Traceback" not in result.stderr
     assert names(plan.parent) == ["my trip.mp4", "plan.json"]
 
 
