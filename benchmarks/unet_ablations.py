@@ -16,9 +16,10 @@ import zoo
 from tfrecords.gaze.reading import frames
 from tfrecords.gaze.schema import KIND, UPRIGHT, Turn
 from tfrecords.manifest import VALIDATION, Manifest, read_manifest
+from zoo.gaze.judging import METRICS
 from zoo.gaze.parts import Parts
 from zoo.gaze.sample import build_records
-from zoo.gaze.scoring import COPY, EQUATOR, FREE, METRICS, TEACHER, Scorer
+from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
 from zoo.registry import lookup
 from zoo.training.job import train
 

@@ -91,8 +91,8 @@ class Blocks:
         own[0, :half] = np.eye(height)[:half]
         own[1, : height - half] = np.eye(height)[::-1][: height - half]
         band = np.eye(height)[self.band_rows().ravel()]
-        own, band = own.reshape(-1, height), np.concatenate([band, band[:, ::-1]])
-        return (own, band.T) if self.mix_first else (band, own.T)
+        blocks, bands = own.reshape(-1, height), np.concatenate([band, band[:, ::-1]])
+        return (blocks, bands.T) if self.mix_first else (bands, blocks.T)
 
 
 def polar_coordinates(

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import layers
 from pano360.coordinates import cell_areas
@@ -40,6 +41,15 @@ def test_auc_judd_is_the_area_under_the_plotted_curve(maps, toolbox):
         passing = [values >= threshold for threshold in [np.inf, *np.unique(values[counts > 0])[::-1], -np.inf]]
         hits, misses = ([np.average(kept, weights=w) for kept in passing] for w in (counts, areas * (counts == 0)))
         assert found == pytest.approx(np.trapezoid(hits, misses), abs=1e-5)
+
+
+def test_auc_judd_is_scikit_learns_where_every_value_is_some_fixations():
+    random = np.random.default_rng(0)
+    values = random.integers(0, 4, (1, 16, 32))
+    fixated = random.random(values.shape) < (values + 1) / 10
+    weights = np.where(fixated, 1, cell_areas(16, 32))
+    expected = roc_auc_score(fixated.ravel(), values.ravel(), sample_weight=weights.ravel())
+    assert layers.auc_judd(fixated, values).numpy() == pytest.approx([expected], abs=1e-5)
 
 
 def test_the_toolbox_mode_tapers_the_maps_and_then_counts_pixels_alike(maps):

@@ -1,7 +1,9 @@
 """Tiny footage for the gaze importers and the saliency job."""
 
+import keras
 import numpy as np
 
+import layers
 from pano360.coordinates import angle_between, grid_angles, to_angles, to_vectors
 from pano360.writing import write_picture, write_video
 
@@ -30,3 +32,13 @@ def save_moving_spot(path, frames=20, cut=None, rate=10):
         for frame in range(frames):
             video.write(spot(5 * frame, 0, (20, 40, 60) if cut is None or frame < cut else (150, 60, 10)))
     return path
+
+
+def halver(step=0.2):
+    """A model whose map is half of the previous one."""
+    inputs = {
+        "panorama": keras.Input((*GRID, 3), name="panorama"),
+        "previous": keras.Input((*GRID, 1), name="previous"),
+    }
+    saliency = 0.5 * layers.PreviousMap(step)(inputs["previous"]) + 0 * inputs["panorama"][..., :1]
+    return keras.Model(inputs, {"saliency": saliency})

@@ -8,12 +8,14 @@ from support.gaze import GRID, centre, save_moving_spot, save_spot, spot
 import layers
 import zoo
 from pano360.errors import InputError, OutputError
+from pano360.layouts import Coverage
 from pano360.overlay import overlay
 from pano360.segments import Sample
 from pano360.source import open_source
 from zoo.gaze.blending import MOST_WAITING, blend
 from zoo.gaze.job import Request, write_saliency
-from zoo.gaze.mapper import TimedMap
+from zoo.gaze.mapper import Clock, Mapper, TimedMap
+from zoo.predictor import LocalPredictor
 
 
 def spotter(step=None):
@@ -66,7 +68,7 @@ def test_the_command_maps_a_folder(tmp_path, still_model):
         frames = list(container.decode(video=0))
     assert len(frames) == 20
     assert "SPHERICAL" in [kind.name for kind in frames[0].side_data]
-    red, _, blue = open_source(out / "view.saliency.jpg").picture()[16, 48].astype(int)
+    red, _, blue = open_source(out / "view.saliency.jpg", "equirectangular").picture()[16, 48].astype(int)
     assert red > blue + 40
 
 
@@ -84,6 +86,26 @@ def test_the_rate_chooses_maps_and_changes_none(tmp_path, video_model):
     np.testing.assert_array_equal(slow["maps"], usual[::5])
     np.testing.assert_array_equal(quick["maps"][::2], usual)
     np.testing.assert_array_equal(plain["maps"], usual)
+
+
+def test_other_inputs_of_the_video_signature_come_from_its_last_outputs():
+    class Counter:
+        def __init__(self):
+            shapes = {"panorama": (*GRID, 3), "previous": (*GRID, 1), "count": (1,)}
+            self.signatures = {"video": shapes}
+
+        def predict(self, signature, panorama, previous, count):
+            return {"saliency": 0 * previous + count, "count": count + 1, "step": np.array([[0.2]])}
+
+    samples = [Sample(n / 5, spot(), n == 3) for n in range(5)]
+    mapped = Mapper(Counter()).video(samples, Clock(5, 5, 1), Coverage())
+    assert [due[0].saliency[0, 0] for _, due in mapped] == [0, 1, 2, 0, 1]
+
+
+def test_nothing_is_salient_where_nothing_was_filmed(video_model):
+    mapper = Mapper(LocalPredictor(video_model))
+    saliency, _ = mapper.advance(spot(150), mapper.start(), Coverage(-90, 90))
+    assert saliency[16].tolist() == [0] * 16 + [1] * 32 + [0] * 16
 
 
 def test_the_step_comes_from_the_model(tmp_path):

@@ -1,12 +1,10 @@
 import dataclasses
 import zipfile
 
-import keras
 import numpy as np
 import pytest
-from support.gaze import centre
+from support.gaze import GRID, centre, halver
 
-import layers
 import zoo
 from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError
@@ -18,22 +16,10 @@ from zoo.gaze.sample import build_records
 from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
 from zoo.training.job import train
 
-GRID = (24, 48)
-
 
 @pytest.fixture(scope="module")
 def records(tmp_path_factory):
     return build_records(tmp_path_factory.mktemp("gaze") / "records", train=24, validation=4)
-
-
-def halver(step=0.2):
-    """A model whose map is half of the previous one."""
-    inputs = {
-        "panorama": keras.Input((*GRID, 3), name="panorama"),
-        "previous": keras.Input((*GRID, 1), name="previous"),
-    }
-    saliency = 0.5 * layers.PreviousMap(step)(inputs["previous"]) + 0 * inputs["panorama"][..., :1]
-    return keras.Model(inputs, {"saliency": saliency})
 
 
 def test_the_papers_model_has_its_size_and_saves_only_weights(tmp_path):
@@ -86,7 +72,7 @@ def test_the_teacher_gives_the_map_of_the_frame_before_under_the_same_turn(recor
 def test_the_model_is_fed_its_own_map_where_the_example_says_so(records):
     objective = create(halver(), records, None, **{**OPTIONS, "unroll": 2})
     given = np.zeros((2, 2, *GRID, 1), "float32")
-    given[:, 0, :12], given[:, 1] = 1, 1
+    given[:, 0, : GRID[0] // 2], given[:, 1] = 1, 1
     batch = {"panorama": np.zeros((2, 2, *GRID, 3), "uint8"), "truth": 0 * given, "given": given}
     losses = objective.losses({**batch, "own": np.array([[False, True], [False, False]])})
     assert losses.numpy() == pytest.approx([(1 / 8 + 1 / 8) / 2, (1 / 8 + 1 / 4) / 2], rel=1e-4)

@@ -1,6 +1,7 @@
 """Gaze points, and the maps made from them."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -60,8 +61,7 @@ class Points:
         """The sum of great-circle Gaussians of `sigma` degrees at the pixels' centres, with its peak at 1."""
         if not 180 / grid[0] / 4 <= sigma <= 180:
             raise InputError(f"On {grid[0]} rows, sigma must be from {45 / grid[0]:.3g} to 180 degrees, not {sigma}.")
-        yaws, pitches = grid_angles(*grid)
-        pixels, total = to_vectors(yaws, pitches), np.zeros(grid)
+        pitches, pixels, total = grid_angles(*grid)[1], _directions(*grid), np.zeros(grid)
         least = np.cos(np.radians(_REACH * sigma)) if _REACH * sigma < 180 else -2.0
         # Points of about one latitude reach the same few rows.
         order = np.argsort(self.pitch)
@@ -74,6 +74,11 @@ class Points:
             values = np.exp(-0.5 * (np.degrees(np.arccos(np.clip(cosines[near], -1, 1))) / sigma) ** 2)
             total[rows] += np.bincount(near // len(group), values, rows.sum() * grid[1]).reshape(-1, grid[1])
         return (total / (total.max() or 1)).astype(np.float32)
+
+
+@functools.lru_cache(4)
+def _directions(height: int, width: int) -> np.ndarray:
+    return to_vectors(*grid_angles(height, width))
 
 
 def from_shares(x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:

@@ -33,7 +33,7 @@ def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
             yield str(error)
             continue
         name = path.relative_to(source / "images").as_posix()
-        yield Stimulus.of(name, picture, options, Points.of(), (maps[stem],), functools.partial(_read, maps[stem]))
+        yield Stimulus.of(name, picture, options, Points.of(), (maps[stem],), functools.partial(read_map, maps[stem]))
 
 
 def checked(heat: np.ndarray, path: Path) -> np.ndarray | None:
@@ -54,7 +54,8 @@ def _by_stem(folder: Path) -> dict[Path, Path]:
     return found
 
 
-def _read(path: Path, time: float) -> np.ndarray:
+def read_map(path: Path, time: float = 0.0) -> np.ndarray:
+    """A grey picture as a map, the same at any time."""
     try:
         heat = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     except (OSError, cv2.error):

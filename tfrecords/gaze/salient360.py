@@ -59,7 +59,8 @@ def _numbered(folder: Path) -> dict[int | None, Path]:
 
 def _scanpaths(file: Path, footage: Source, options: Options) -> Points:
     """Rows are index, x, y and start in ms; in a video, also duration, first frame and last frame."""
-    columns, rows = 4 if footage.is_still else 7, []
+    columns = 4 if footage.is_still else 7
+    rows: list[np.ndarray] = []
     for number, line in enumerate(file.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
         cells = line.replace(",", " ").split()
         if not cells or (not rows and not cells[0][0].isdecimal()):

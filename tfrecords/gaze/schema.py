@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pano360.coordinates import rotation
+from pano360.errors import InputError
 from pano360.projection import rotate
 from pano360.writing import encode_picture
 from tfrecords.gaze.points import SIGMA, Points
@@ -63,7 +64,7 @@ class Frame:
 
     def picture(self, grid: tuple[int, int], turn: Turn = UPRIGHT) -> np.ndarray:
         """The panorama as RGB uint8."""
-        return _shown(cv2.imdecode(np.frombuffer(self.image, np.uint8), cv2.IMREAD_COLOR_RGB), grid, turn)
+        return _shown(self._decoded(self.image, cv2.IMREAD_COLOR_RGB), grid, turn)
 
     def gaze(self, turn: Turn = UPRIGHT) -> Points:
         """The points, where `picture` shows them."""
@@ -75,9 +76,15 @@ class Frame:
 
     def ready(self, grid: tuple[int, int], turn: Turn = UPRIGHT) -> np.ndarray:
         """The dataset's own map, with its peak at 1. The frame must have one."""
-        stored = cv2.imdecode(np.frombuffer(self.ready_map, np.uint8), cv2.IMREAD_UNCHANGED)
+        stored = self._decoded(self.ready_map, cv2.IMREAD_UNCHANGED)
         heat = _shown(stored.astype(np.float32), grid, turn)
         return heat / (heat.max() or 1)
+
+    def _decoded(self, content: bytes, flags: int) -> np.ndarray:
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags) if content else None
+        if pixels is None:
+            raise InputError(f"The record of {self.source} at {self.time:g} s lacks a readable picture or map.")
+        return pixels
 
 
 def _shown(image: np.ndarray, grid: tuple[int, int], turn: Turn) -> np.ndarray:

@@ -76,7 +76,7 @@ def predict_saliency(
     """
     panorama = Panorama.of(image)
     with _open_mapper(model, server) as mapper:
-        return mapper.still(panorama.picture(mapper.size), panorama.coverage)
+        return mapper.advance(panorama.picture(mapper.size), mapper.start(), panorama.coverage)[0]
 
 
 def write_saliency(
@@ -91,7 +91,7 @@ def write_saliency(
     total, written = len(targets) + len(failed), []
     if targets:
         with _open_mapper(request.model, request.server) as mapper:
-            mapper.check(request.facing)
+            mapper.start(request.facing)  # A direction that the model cannot use fails once, not for each file.
             for target in targets:
                 try:
                     (_write_still if target.source.is_still else _write_video)(mapper, target, request)
@@ -121,7 +121,7 @@ def _overlay_size(source: Source, request: Request) -> Size:
 
 def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
     source = target.source
-    saliency = mapper.still(source.picture(size=mapper.size), source.coverage, request.facing)
+    saliency, _ = mapper.advance(source.picture(size=mapper.size), mapper.start(request.facing), source.coverage)
     with write_maps(target.maps) as add:
         add(0.0, saliency)
         if request.overlay:

@@ -20,6 +20,9 @@ from zoo.predictor import DEFAULT_SIGNATURE, Predictor
 
 VIDEO_SIGNATURE = "video"
 
+Memory = dict[str, np.ndarray]
+"""The inputs of `video` besides the panorama: `previous`, and any that come from the output of the same name."""
+
 
 class TimedMap(NamedTuple):
     time: float
@@ -40,28 +43,42 @@ class Mapper:
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
-        height, width, _ = predictor.signatures[DEFAULT_SIGNATURE]["panorama"]
+        self._signature = VIDEO_SIGNATURE if VIDEO_SIGNATURE in predictor.signatures else DEFAULT_SIGNATURE
+        self._remembered = dict(predictor.signatures[self._signature])
+        height, width, _ = self._remembered.pop("panorama")
         self.size = (width, height)
-        previous = predictor.signatures.get(VIDEO_SIGNATURE, {}).get("previous")
-        self._grid = None if previous is None else (previous[0], previous[1])
 
     @functools.cached_property
     def step(self) -> float | None:
         """Seconds from one map to the next in the model's own chain, or None if it takes no previous map."""
-        if self._grid is None:
+        if not self._remembered:
             return None
-        black = np.zeros((*self.size[::-1], 3), np.uint8)
-        # The shortest decimal that gives the float32: its error of 3e-9 would add up over a long video.
-        return float(str(np.float32(self._predict(black, start_map(self._grid))["step"].item())))
+        step = self._predict(np.zeros((*self.size[::-1], 3), np.uint8), self.start())["step"]
+        # The shortest decimal that gives the float32, whose own error would add up over a long video.
+        return float(str(np.float32(step.item())))
 
-    def check(self, facing: tuple[float, float] | None) -> None:
-        """Refuse a starting direction that the model would ignore."""
-        if self._grid is None and facing is not None:
+    def start(self, facing: tuple[float, float] | None = None) -> Memory:
+        """The memory before a shot's first frame. `facing` is the yaw and pitch at which viewers start."""
+        memory = {name: np.zeros(shape, np.float32) for name, shape in self._remembered.items()}
+        if memory:
+            memory["previous"] = start_map(memory["previous"].shape[:2], facing)[..., None]
+        elif facing is not None:
             raise InputError("This model takes no previous map, so it cannot use the direction a viewer starts in.")
+        return memory
 
-    def still(self, image: np.ndarray, coverage: Coverage, facing: tuple[float, float] | None = None) -> np.ndarray:
-        """The map of one RGB uint8 panorama of any size."""
-        return self._map(image, self._start(facing), coverage)
+    def advance(self, image: np.ndarray, memory: Memory, coverage: Coverage | None = None) -> tuple[np.ndarray, Memory]:
+        """The map of an RGB uint8 panorama of any size, zero where nothing was filmed, and the memory after it."""
+        outputs = self._predict(image, memory)
+        saliency = outputs["saliency"][..., 0]
+        if not np.isfinite(saliency).all():
+            raise InputError("The model's map holds values that are not numbers. Its weights are damaged.")
+        if coverage and not coverage.is_full:
+            yaw, pitch = grid_angles(*saliency.shape)
+            across = (yaw - coverage.left) % 360 <= coverage.width
+            saliency = saliency * (across & (coverage.bottom <= pitch) & (pitch <= coverage.top))
+            saliency /= saliency.max() or 1
+        outputs["previous"] = saliency[..., None]
+        return saliency, {name: outputs[name] for name in memory}
 
     def video(
         self, samples: Iterable[Sample], clock: Clock, coverage: Coverage, facing: tuple[float, float] | None = None
@@ -71,40 +88,26 @@ class Mapper:
         A model with a previous map runs at its own step whatever the rate, and starts afresh after each cut. So
         the rate chooses which maps are given, and changes none of them.
         """
-        step, start = self.step, self._start(facing)
-        chain: deque[TimedMap] = deque(maxlen=2)
+        step, start = self.step, self.start(facing)
+        chain: deque[tuple[float, Memory]] = deque(maxlen=2)
         given = linked = 0
         for sample in samples:
             if sample.after_cut:
                 chain.clear()
-                start = self._start(None)
+                start = self.start()
             until, due = min(sample.time + 1 / clock.frame_rate, clock.duration) - SLACK, []
             while (time := min(given / clock.rate, link := linked * step if step else math.inf)) < until:
-                older = [item.saliency for item in chain if step and item.time <= time - step / 2]
-                saliency = self._map(sample.image, older[-1] if older else start, coverage)
+                older = [memory for then, memory in chain if step and then <= time - step / 2]
+                saliency, memory = self.advance(sample.image, older[-1] if older else start, coverage)
                 if link <= time + SLACK:
-                    chain.append(TimedMap(link, saliency))
+                    chain.append((link, memory))
                     linked += 1
                 if given / clock.rate <= time + SLACK:
                     due.append(TimedMap(given / clock.rate, saliency))
                     given += 1
             yield sample, due
 
-    def _start(self, facing: tuple[float, float] | None) -> np.ndarray | None:
-        return None if self._grid is None else start_map(self._grid, facing)
-
-    def _predict(self, image: np.ndarray, previous: np.ndarray | None) -> dict[str, np.ndarray]:
-        panorama = cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)[None]
-        if previous is None:
-            return self._predictor.predict(DEFAULT_SIGNATURE, panorama=panorama)
-        return self._predictor.predict(VIDEO_SIGNATURE, panorama=panorama, previous=previous[None, ..., None])
-
-    def _map(self, image: np.ndarray, previous: np.ndarray | None, coverage: Coverage) -> np.ndarray:
-        saliency = self._predict(image, previous)["saliency"][0, ..., 0]
-        if not np.isfinite(saliency).all():
-            raise InputError("The model's map holds values that are not numbers. Its weights are damaged.")
-        if coverage.is_full:
-            return saliency
-        yaw, pitch = grid_angles(*saliency.shape)
-        filmed = ((yaw - coverage.left) % 360 <= coverage.width) & (coverage.bottom <= pitch) & (pitch <= coverage.top)
-        return saliency * filmed / ((saliency * filmed).max() or 1)
+    def _predict(self, image: np.ndarray, memory: Memory) -> dict[str, np.ndarray]:
+        inputs = {**memory, "panorama": cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)}
+        outputs = self._predictor.predict(self._signature, **{name: array[None] for name, array in inputs.items()})
+        return {name: array[0] for name, array in outputs.items()}

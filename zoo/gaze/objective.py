@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,6 @@ from pano360.command import log
 from pano360.errors import InputError
 from pano360.overlay import overlay
 from tfrecords.gaze import reading
-from tfrecords.gaze.points import Points
 from tfrecords.gaze.schema import VIDEO
 from tfrecords.manifest import TRAIN, VALIDATION, Manifest
 from zoo.gaze.examples import Examples
@@ -52,13 +50,7 @@ class GazeObjective:
             unroll = 1
             if parts.step is not None:
                 log.warning("These records are all stills, so the previous map goes unused. Set previous=false.")
-        elif not math.isclose(parts.step, step := records.settings["step"], rel_tol=1e-3):
-            raise InputError(
-                f"The model steps by {parts.step:g} s, and the frames in {records.folder} are {step:g} s apart. "
-                f"Use --set step={step:g}, or build the records with --step {parts.step:g}."
-            )
-        # Inside tf.data, a sigma that does not suit the grid would come out as TensorFlow's error.
-        Points.of().density(parts.grid, sigma)
+        parts.check_step(records)
         self._examples = Examples(parts.size, parts.grid, unroll, sigma, tilt, teacher)
         self._scorer = Scorer(parts, sigma)
         self.size = reading.run_count(records, TRAIN, unroll)
@@ -92,11 +84,15 @@ class GazeObjective:
         """The true maps of some frames on the left, and the free-running model's on the right."""
         rows = []
         for item in itertools.islice(self._scorer.predictions(reading.frames(self._records, VALIDATION)), 0, 16, 5):
-            image, free = item.frame.picture(PICTURE_GRID), item.maps[FREE]
-            rows.append(np.hstack([overlay(image, item.truth), overlay(image, free / (free.max() or 1))]))
+            image = item.frame.picture(PICTURE_GRID)
+            rows.append(np.hstack([overlay(image, heat) for heat in (item.truth.density, item.maps[FREE])]))
         return np.vstack(rows) if rows else None
 
 
 def create(model: keras.Model, records: Manifest, cache: Path, **options: Any) -> GazeObjective:
-    """The objective of a saliency model. Nothing is frozen, so nothing is cached."""
+    """The objective of a saliency model. Every example is turned at random, so nothing is cached."""
+    if any(isinstance(layer, layers.EquatorPrior) for layer in model.layers):
+        from zoo.lite.objective import DensityObjective
+
+        return DensityObjective(model, records, **options)
     return GazeObjective(model, records, **options)

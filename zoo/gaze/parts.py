@@ -1,5 +1,6 @@
 """What training and the signatures need to know of any saliency model."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,8 @@ import keras
 
 import layers
 from pano360.errors import InputError
+from tfrecords.gaze.schema import VIDEO
+from tfrecords.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,15 @@ class Parts:
         if len(steps) != ("previous" in inputs):
             raise InputError(f"{model.name} must take `previous` through one layers.PreviousMap, or not at all.")
         return cls(model, inputs["panorama"].shape[1:3], model.outputs[0].shape[1:3], steps[0] if steps else None)
+
+    def check_step(self, records: Manifest) -> None:
+        """Refuse video records whose frames are not one of the model's steps apart."""
+        step = records.settings["step"] if records.count(part=VIDEO) else None
+        if self.step and step and not math.isclose(self.step, step, rel_tol=1e-3):
+            raise InputError(
+                f"{self.model.name} steps by {self.step:g} s, and the frames in {records.folder} are {step:g} s apart. "
+                f"Build the records with --step {self.step:g}, or train with --set step={step:g}."
+            )
 
     def __call__(self, panorama: Any, previous: Any, **keywords: Any) -> Any:
         """The maps (batch, h, w, 1) of panoramas of any dtype."""
