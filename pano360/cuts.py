@@ -50,8 +50,9 @@ def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bo
         is_sudden = bool(detector.process_frame(FrameTimecode(count, 30.0), image))
         if not is_sudden:
             return False
-        across = distance(recent[-CONTEXT - 2], recent[-CONTEXT - 1])
-        return across >= MIN_DISTANCE and distance(recent[0], image) >= across / 2
+        before, after = recent[-CONTEXT - 2], recent[-CONTEXT - 1]
+        lasts = distance(recent[0], image) >= distance(before, after) / 2
+        return lasts and _is_another_scene(before, after)
 
     # The first and last pictures are repeated, so that cuts next to either end have their context.
     for frame in frames:
@@ -66,3 +67,12 @@ def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bo
         feed(recent[-1])
     while waiting:
         yield waiting.popleft(), feed(recent[-1])
+
+
+def _is_another_scene(before: np.ndarray, after: np.ndarray) -> bool:
+    """A slight change must move things: a coarsely coded keyframe shifts colours and leaves the shapes alone."""
+    change = distance(before, after)
+    if not MIN_DISTANCE <= change < 2.5 * MIN_DISTANCE:
+        return change >= MIN_DISTANCE
+    one, other = (grey - grey.mean() for grey in (before.mean(axis=2), after.mean(axis=2)))
+    return bool((one * other).sum() <= 0.97 * np.sqrt((one**2).sum() * (other**2).sum()))

@@ -1,4 +1,4 @@
-"""What a file's 360 tag says: Spherical Video V1 and V2 for video, and Photo Sphere XMP for stills."""
+"""The 360 tags: Spherical Video V1 and V2 for video, and Photo Sphere XMP for stills."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from pano360 import boxes
 from pano360.layouts import Coverage, Layout
+from pano360.shapes import Size
 from pano360.track import Track
 
 # The values of FFmpeg's AVSphericalProjection and AVStereo3DType.
@@ -56,6 +57,23 @@ def read_tag(track: Track) -> Tag:
             bounds = _cropped_area(_fields(boxes.spherical_xml(track.path)))
         layout = replace(layout, bounds=bounds)
     return Tag(layout, stereo=stereo)
+
+
+def add_photo_sphere(jpeg: bytes, size: Size) -> bytes:
+    """A JFIF file of a whole equirectangular panorama, with the tag that says so."""
+    fields = {"ProjectionType": "equirectangular", "UsePanoramaViewer": "True"}
+    for name, side in zip(("Width", "Height"), size, strict=True):
+        fields |= {f"FullPano{name}Pixels": str(side), f"CroppedAreaImage{name}Pixels": str(side)}
+    fields |= {"CroppedAreaLeftPixels": "0", "CroppedAreaTopPixels": "0"}
+    xmp = (
+        'http://ns.adobe.com/xap/1.0/\0<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+        '<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+        '<rdf:Description rdf:about="" xmlns:GPano="http://ns.google.com/photos/1.0/panorama/"'
+        + "".join(f' GPano:{name}="{value}"' for name, value in fields.items())
+        + "/></rdf:RDF></x:xmpmeta>"
+    ).encode()
+    after_jfif = 4 + int.from_bytes(jpeg[4:6])
+    return jpeg[:after_jfif] + b"\xff\xe1" + (len(xmp) + 2).to_bytes(2) + xmp + jpeg[after_jfif:]
 
 
 def _photo_sphere(track: Track) -> Tag:

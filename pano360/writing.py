@@ -20,6 +20,7 @@ from pano360.rectilinear import View
 from pano360.shapes import Size, check_size
 from pano360.sound import SAMPLE_RATE, Soundtrack, fade_out
 from pano360.source import Source
+from pano360.tags import add_photo_sphere
 
 VIDEO_OUTPUTS = (".mp4", ".m4v", ".mov")
 PICTURE_OUTPUTS = (".jpg", ".jpeg", ".png")
@@ -128,12 +129,18 @@ def write_video(
                 boxes.add_to_video_track(partial, boxes.EQUIRECTANGULAR)
 
 
-def write_picture(path: PathLike, image: np.ndarray) -> None:
-    """Write RGB (h, w, 3) or grey (h, w) pixels as JPEG or PNG, by the suffix. PNG also takes uint16."""
+def write_picture(path: PathLike, image: np.ndarray, *, spherical: bool = False) -> None:
+    """Write RGB (h, w, 3) or grey (h, w) pixels as JPEG or PNG, by the suffix. PNG also takes uint16.
+
+    With `spherical`, a JPEG is tagged as a Photo Sphere.
+    """
     path = Path(path)
     check_suffix(path, PICTURE_OUTPUTS)
+    data = encode_picture(image, path.suffix)
+    if spherical and path.suffix.lower() != ".png":
+        data = add_photo_sphere(data, (image.shape[1], image.shape[0]))
     with whole_file(path) as partial, _writing(path):
-        partial.write_bytes(encode_picture(image, path.suffix))
+        partial.write_bytes(data)
 
 
 def encode_picture(image: np.ndarray, suffix: str = ".jpg", quality: int = 95) -> bytes:

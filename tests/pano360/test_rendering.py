@@ -216,3 +216,10 @@ def test_the_writer_keeps_the_tag_and_the_sound(tmp_path):
 def test_pictures_are_written_as_rgb(tmp_path):
     write_picture(tmp_path / "вид.png", scene())
     assert difference(open_source(tmp_path / "вид.png").picture(), scene()) == 0
+
+
+def test_a_jpeg_can_be_tagged_as_a_sphere(tmp_path):
+    write_picture(tmp_path / "a.jpg", scene(), spherical=True)
+    with pytest.raises(InputError, match="tagged as 360"):
+        open_flat(tmp_path / "a.jpg")
+    assert difference(open_source(tmp_path / "a.jpg").picture(), scene()) < 2
