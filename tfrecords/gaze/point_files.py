@@ -18,14 +18,14 @@ from tfrecords.gaze.table import Rows, read_table, refuse
 
 
 def recognises(source: Path) -> bool:
-    return bool(_tables(source))
+    return bool(table_files(source))
 
 
 def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
     """Each file that the tables name, or why it cannot be read. A mistake in a table is an error."""
     root = source if source.is_dir() else source.parent
     problems: list[str] = []
-    for path, tables in _rows_by_file(source, root).items():
+    for path, tables in rows_by_file(source, root).items():
         try:
             footage = open_source(path, options.layout)
         except InputError as error:
@@ -45,13 +45,14 @@ def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
     refuse(problems)
 
 
-def _tables(source: Path) -> list[Path]:
+def table_files(source: Path) -> list[Path]:
+    """The file itself, or a folder's CSV files."""
     if not source.is_dir():
         return [source]
     return sorted(path for path in source.iterdir() if path.suffix.lower() == ".csv" and path.name[0] != ".")
 
 
-def _rows_by_file(source: Path, root: Path) -> dict[Path, list[tuple[Path, Rows]]]:
+def rows_by_file(source: Path, root: Path) -> dict[Path, list[tuple[Path, Rows]]]:
     """A file is named relative to the table or, if only one under its folder has that name, by name alone."""
 
     @functools.cache
@@ -64,7 +65,7 @@ def _rows_by_file(source: Path, root: Path) -> dict[Path, list[tuple[Path, Rows]
 
     found: dict[Path, list[tuple[Path, Rows]]] = defaultdict(list)
     problems = []
-    for table in _tables(source):
+    for table in table_files(source):
         for file, rows in read_table(table).items():
             name = file.replace("\\", "/")
             is_file = os.path.isfile(root / name)  # noqa: PTH113 (Path.is_file raises for a name that is too long)

@@ -32,10 +32,11 @@ _NUMBER = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?\d{1,2})?")
 
 @dataclass(frozen=True)
 class Rows:
-    """The points of one video or picture, and the line of each."""
+    """The points of one video or picture, and the line of each. `in_degrees`: they were yaw,pitch, not x,y."""
 
     points: Points
     lines: np.ndarray
+    in_degrees: bool
 
 
 def read_table(path: Path) -> dict[str, Rows]:
@@ -153,4 +154,4 @@ class _Table:
     def _points(self, table: np.ndarray, names: np.ndarray) -> Rows:
         first, second, time, viewer, line = table.T
         yaw, pitch = (first, second) if self.axes[0] == "yaw" else from_shares(first, second)
-        return Rows(Points.of(yaw, pitch, time, names[viewer.astype(int)]), line.astype(int))
+        return Rows(Points.of(yaw, pitch, time, names[viewer.astype(int)]), line.astype(int), self.axes[0] == "yaw")
