@@ -7,6 +7,8 @@ import tensorflow as tf
 from export.picture_headers import checked, orientation
 
 JPEG_RATIOS = (1, 2, 4, 8)
+LEAST_SPARE = 1.4
+"""The JPEG decoder shrinks at no cost, by averaging. This much shrinking is left for the better filter after it."""
 
 
 def decode_all(files: tf.Tensor, height: int, width: int) -> tf.Tensor:
@@ -26,37 +28,41 @@ def _decode(file: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     file, is_jpeg, declared = checked(file)
     transposed, flips = orientation(file, is_jpeg)
     size = tf.where(transposed, size[::-1], size)
-    # The JPEG decoder shrinks at no cost. It leaves twice the size wanted, for the better filter that follows.
-    spare = tf.reduce_min(declared // (2 * size))
-    halvings = tf.reduce_sum(tf.cast(spare >= JPEG_RATIOS[1:], tf.int32))
+    spare = tf.reduce_min(declared / size) / LEAST_SPARE
+    halvings = tf.where(is_jpeg, tf.reduce_sum(tf.cast(spare >= JPEG_RATIOS[1:], tf.int32)), 0)
     decoders = [functools.partial(tf.io.decode_jpeg, file, 3, n, dct_method="INTEGER_ACCURATE") for n in JPEG_RATIOS]
     decoders.append(functools.partial(tf.io.decode_png, file, 3))
-    picture = shrink(tf.switch_case(tf.where(is_jpeg, halvings, len(JPEG_RATIOS)), decoders), size)
+    picture = tf.switch_case(tf.where(is_jpeg, halvings, len(JPEG_RATIOS)), decoders)
+    picture = shrink(picture, size, tf.cast(declared, tf.float32) / 2 ** tf.cast(halvings, tf.float32))
     picture = tf.transpose(picture, tf.where(transposed, (1, 0, 2), (0, 1, 2)))
     return tf.reverse(picture, tf.where(flips)[:, 0])
 
 
-def shrink(picture: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+def shrink(picture: tf.Tensor, size: tf.Tensor, extent: tf.Tensor) -> tf.Tensor:
     """Resize uint8 (H, W, 3) with the triangle filter of `layers.clip_resampler.resize`.
 
     That function's matrix products would cost 270 GFLOP for an 8K panorama. This visits each pixel twice, and
     its arithmetic has GPU kernels, which TensorFlow's anti-aliased resizes lack.
+
+    `extent` is the picture's height and width in its pixels. The JPEG decoder rounds a fraction up to a whole one.
     """
-    for axis in range(2):
-        picture = tf.transpose(_resize_rows(picture, size[axis]), (1, 0, 2))
-    return tf.cast(picture + 0.5, tf.uint8)
+    height, width, _ = tf.unstack(tf.shape(picture), 3)
+    rows = _resize_rows(tf.reshape(picture, (height, -1)), size[0], extent[0])
+    columns = _resize_rows(tf.reshape(tf.transpose(rows), (width, -1)), size[1], extent[1])
+    pixels = tf.reshape(tf.cast(columns + 0.5, tf.uint8), (-1, size[0]))
+    return tf.reshape(tf.transpose(pixels), (size[0], size[1], 3))
 
 
-def _resize_rows(picture: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+def _resize_rows(picture: tf.Tensor, count: tf.Tensor, extent: tf.Tensor) -> tf.Tensor:
     before = tf.shape(picture)[0]
-    step = tf.cast(before, tf.float32) / tf.cast(count, tf.float32)
+    step = extent / tf.cast(count, tf.float32)
     reach = tf.maximum(step, 1.0)
     centres = (tf.range(tf.cast(count, tf.float32)) + 0.5) * step - 0.5
     rows = tf.floor(centres - reach) + 1 + tf.range(tf.math.ceil(2 * reach))[:, None]
     indices = tf.clip_by_value(tf.cast(rows, tf.int32), 0, before - 1)
     inside = tf.cast(tf.cast(indices, tf.float32) == rows, tf.float32)
     weights = tf.nn.relu(1 - tf.abs(rows - centres) / reach) * inside
-    weights = (weights / tf.reduce_sum(weights, axis=0))[..., None, None]
+    weights = (weights / tf.reduce_sum(weights, axis=0))[..., None]
 
     def term(tap: tf.Tensor | int) -> tf.Tensor:
         return tf.cast(tf.gather(picture, indices[tap]), tf.float32) * weights[tap]

@@ -14,9 +14,10 @@ import serving
 import zoo
 from export import export_model
 from export.checks import read_meta_graph
-from serving.session import Session
+from serving.session import GraphError, Session
 from zoo.predictor import signatures_of
 from zoo.registry import MODELS
+from zoo.tasks import SALIENCY
 
 SMALLER = {"k": 2, "c3d_width": 2}
 """Settings that save time and change no step of a graph."""
@@ -40,7 +41,7 @@ assert not {"export", "layers", "pano360", "serving", "tfrecords", "zoo"} & set(
 
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
-    """For a name: its export, and for each of its own signatures three inputs and the Keras model's results."""
+    """For a name: its export, the model, and three inputs and their Keras results for each signature."""
 
     @functools.cache
     def export(name):
@@ -51,7 +52,7 @@ def exported(tmp_path_factory):
         for signature, twin in signatures_of(model).items():
             inputs = {key: three(tensor) for key, tensor in twin.input.items()}
             cases[signature] = inputs, {key: np.asarray(value) for key, value in twin(inputs).items()}
-        return export_model(model, tmp_path_factory.mktemp(name)), cases
+        return export_model(model, tmp_path_factory.mktemp(name)), model, cases
 
     return export
 
@@ -73,7 +74,7 @@ def assert_agree(found, expected, batch):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_keras_the_cpp_loader_and_grpc_agree(exported, name):
-    folder, cases = exported(name)
+    folder, _, cases = exported(name)
     session = Session(folder)
     with serving.Server(folder.parents[1], port=0) as server, (stubs := Stubs(server.address)).channel:
         for signature, (inputs, expected) in cases.items():
@@ -82,6 +83,12 @@ def test_keras_the_cpp_loader_and_grpc_agree(exported, name):
                 some = {key: value[:batch] for key, value in inputs.items()}
                 assert_agree(session.run(signature, some), expected, batch)
                 assert_agree(stubs.predict(some, name=name, signature_name=signature), expected, batch)
+            for key, value in inputs.items():
+                with pytest.raises(GraphError, match="not compatible with expected shape"):
+                    session.run(signature, inputs | {key: value[:, 1:]})
+            if len(inputs) > 1:
+                with pytest.raises(GraphError, match="same batch size"):
+                    session.run(signature, inputs | {key: value[:1]})
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -120,9 +127,18 @@ def gpu_constraints(op):
 def test_tfsmlayer_runs_every_export_without_our_packages(exported, tmp_path):
     cases = {}
     for name in MODELS:
-        folder, signatures = exported(name)
+        folder, _, signatures = exported(name)
         for part, arrays in zip(("in", "out"), signatures["serving_default"], strict=True):
             np.savez(tmp_path / f"{name}.{part}.npz", **{key: value[:1] for key, value in arrays.items()})
         cases[str(folder)] = str(tmp_path / name)
     result = run("-c", LOAD, json.dumps(cases), cwd=tmp_path, PYTHONPATH="")
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize("name", [name for name, entry in MODELS.items() if entry.task == SALIENCY])
+def test_a_served_saliency_job_gives_the_local_map(exported, name):
+    folder, model, _ = exported(name)
+    image = pictures((256, 512, 3))
+    with serving.Server(folder.parents[1], port=0) as server:
+        served = zoo.predict_saliency(image, f"{name}@1", server=server.address)
+    np.testing.assert_allclose(served, zoo.predict_saliency(image, model), atol=1e-4)

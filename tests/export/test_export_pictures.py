@@ -33,7 +33,7 @@ def as_pillow_shows(file):
 @pytest.mark.parametrize("shape", [SIZE, (1, 1), (20, 31), (97, 129), (500, 1001), (700, 5)])
 def test_shrinking_is_the_models_own_filter(shape):
     picture = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
-    found = shrink(tf.constant(picture), tf.constant(SIZE)).numpy()
+    found = shrink(tf.constant(picture), tf.constant(SIZE), tf.constant(shape, tf.float32)).numpy()
     np.testing.assert_allclose(found, resize(picture.astype("float32"), *SIZE), atol=0.51)
 
 
@@ -62,6 +62,13 @@ def test_stripes_finer_than_the_result_become_grey(width, suffix):
 def test_files_as_people_save_them(mode, kind, options):
     file = saved(Image.fromarray(PICTURE).convert(mode), kind, **options)
     assert np.abs(decode(file) - as_pillow_shows(file)).mean() < 2
+
+
+def test_a_size_that_the_jpeg_decoder_rounds_up_is_not_shifted():
+    picture = np.zeros((577, 769, 3), np.uint8)
+    picture[:, 700:] = 255
+    file = encoded(picture, ".jpg")
+    assert np.abs(decode(file) - as_pillow_shows(file)).max() < 20
 
 
 def test_sixteen_bits_and_a_plain_picture_that_packs_very_small():

@@ -81,7 +81,7 @@ def test_files_keep_their_trailing_zeros(client):
         ("absent", {}, "no signature 'absent'. It has: identity, serving_default"),
         ("serving_default", {"video": clips(1)}, "takes ['clip'], not ['video']"),
         ("serving_default", {"clip": clips(1) / 255}, "takes uint8, not float64"),
-        ("serving_default", {"clip": clips(1)[0]}, "takes shape (batch, 2, 264, 352, 3)"),
+        ("serving_default", {"clip": clips(1)[0]}, f"takes shape (batch, {str(CLIP)[1:]}"),
         ("serving_default", {"clip": clips(1)[:0]}, "empty batch"),
         ("serving_default_bytes", {"clip": ["photo.jpg"]}, "list of bytes"),
         ("serving_default_bytes", {"clip": b"photo"}, "takes shape (batch)"),

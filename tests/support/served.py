@@ -16,10 +16,11 @@ import tensorflow as tf
 from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
 
 from export import export_model
+from pano360.glimpses import CLIP_SIZE
 from zoo.views.parts import Stream, assemble
 
 NAME = "contract"
-CLIP = (2, 264, 352, 3)
+CLIP = (2, *CLIP_SIZE[::-1], 3)
 
 
 def toy(seed=0, frames=CLIP[0], extra=None):
