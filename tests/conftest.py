@@ -31,4 +31,5 @@ def trained_cvs(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("trained")
     build_records(folder / "records", clips=54)
-    return train("cvs_fusion", folder / "records", folder / "run", preset="demo", epochs=5, c3d_width=2)
+    settings = {"preset": "demo", "epochs": 5, "c3d_width": 2, "cache": folder / "cache"}
+    return train("cvs_fusion", folder / "records", folder / "run", **settings)

@@ -1,6 +1,7 @@
 """What the record builders' command lines share."""
 
 import argparse
+import shlex
 
 from pano360.errors import InputError
 from tfrecords.manifest import TRAIN, VALIDATION, Manifest
@@ -10,6 +11,14 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="a new folder for the records")
     parser.add_argument(
         "--validation", type=float, default=0.15, metavar="SHARE", help="share of sources held out (0.15)"
+    )
+    parser.add_argument(
+        "--beam",
+        nargs="?",
+        const=[],
+        type=shlex.split,
+        metavar="FLAGS",
+        help='build on Apache Beam, as in --beam="--runner=FlinkRunner --flink_master=HOST:PORT"',
     )
 
 

@@ -63,9 +63,14 @@ class Manifest:
         return json.dumps({"format_version": FORMAT_VERSION, **fields}, indent=1)
 
 
+def is_remote(path: str | os.PathLike[str]) -> bool:
+    """Whether a path is an address that only `tf.io.gfile` can open."""
+    return "://" in os.fspath(path)
+
+
 def check_present(folder: str | os.PathLike[str]) -> None:
     """Refuse a local folder without records, before TensorFlow is imported."""
-    if "://" not in os.fspath(folder) and not Path(folder, FILE_NAME).is_file():
+    if not is_remote(folder) and not Path(folder, FILE_NAME).is_file():
         raise InputError(f"{folder} holds no records: it has no {FILE_NAME}. See python -m tfrecords --help.")
 
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from pano360.command import log
 from pano360.errors import InputError, OutputError
 from pano360.outputs import check_folder, check_space
-from tfrecords.manifest import FILE_NAME, Manifest
+from tfrecords.manifest import FILE_NAME, Manifest, is_remote
 from tfrecords.source import Source
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ FEWEST_SHARDS = 16
 
 def check_output(out: str | os.PathLike[str]) -> None:
     """Refuse a local folder that cannot take new records, before any work."""
-    if "://" not in os.fspath(out):
+    if not is_remote(out):
         check_folder(out, empty=True)
 
 
@@ -35,18 +35,21 @@ def build(
     sources: Sequence[Source],
     settings: dict[str, Any],
     unreadable: Sequence[str] = (),
+    beam: Sequence[str] | None = None,
 ) -> Manifest:
     """Write the sources' records to the new folder `out`, which may be any `tf.io.gfile` path.
 
     Work goes on in `OUT.partial`, which a later call takes up again. Sources that fail are listed in the
-    manifest, after those in `unreadable`, which failed before.
+    manifest, after those in `unreadable`, which failed before. With `beam`, the flags of an Apache Beam pipeline,
+    the shards are written there, and not by threads here.
     """
     check_output(out)
     out = os.fspath(out).rstrip("/")
-    local = "://" not in out
+    local = not is_remote(out)
     target = os.path.realpath(out) if local else out
     import tensorflow as tf
 
+    from tfrecords.beam import run_on_beam
     from tfrecords.shards import ShardJob
 
     gfile, partial = tf.io.gfile, f"{target}.partial"
@@ -59,7 +62,10 @@ def build(
         if local:
             check_space(target, size, "The records")
         gfile.makedirs(partial)
-        _run_here(jobs)
+        if beam is None:
+            _run_here(jobs)
+        else:
+            run_on_beam(jobs, beam)
         results = [job.result() for job in jobs]
         failed = (*unreadable, *(line for _, lines in results for line in lines))
         manifest = Manifest(out, kind, settings, tuple(shard for shard, _ in results if shard.count), failed)

@@ -203,14 +203,14 @@ def test_two_workers_survive_a_kill_and_give_the_losses_of_one(plain, small_trip
             assert all(worker.poll() is None for worker in workers), [w.kill() or w.communicate() for w in workers]
             time.sleep(0.005)
         workers[1].kill()
-        workers[0].communicate(timeout=300)
+        assert "--resume" in workers[0].communicate(timeout=300)[1]
         assert workers[0].returncode != 0
         workers += start_workers([*arguments(small_triplets, tmp_path), "--resume"])
         chief, other = (worker.communicate(timeout=300)[1] for worker in workers[2:])
     finally:
         for worker in workers:
             worker.kill()
-            worker.communicate()
+            worker.wait()
     assert "Resuming after epoch" in chief, chief
     assert "Wrote" in chief
     assert "Wrote" not in other

@@ -4,15 +4,16 @@ import dataclasses
 import functools
 import hashlib
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pano360.command import log
 from pano360.errors import InputError
 from pano360.outputs import PathLike
-from pano360.source import media_files
 from tfrecords import splits, store
 from tfrecords.manifest import Manifest
+from tfrecords.remote import media_names
 from tfrecords.source import Source
 from tfrecords.triplets import schema
 from tfrecords.triplets.footage import PANORAMAS, Footage, Options
@@ -26,6 +27,7 @@ def build_triplets(
     casual: PathLike | None = None,
     validation: float = 0.15,
     options: Options | None = None,
+    beam: Sequence[str] | None = None,
 ) -> Manifest:
     """Write records from folders of videos or photos. A subfolder is one event, and is never split.
 
@@ -34,13 +36,9 @@ def build_triplets(
     options = options or Options()
     store.check_output(out)
     named = {"professional": professional, "casual": casual, PANORAMAS: panoramas}
-    folders = {part: Path(folder) for part, folder in named.items() if folder is not None}
+    folders = {part: os.fspath(folder) for part, folder in named.items() if folder is not None}
     footage, unreadable = _open_all(folders, options)
-    contents = [splits.content_key(item.path) for item in footage]
-    keys = [
-        (item.part, (splits.event_of(item.path, folders[item.part]), content))
-        for item, content in zip(footage, contents, strict=True)
-    ]
+    keys = [(item.part, (splits.event_of(Path(item.name), Path()), item.content)) for item in footage]
     details = {part: [item.detail for item in footage if item.part == part] for part in folders}
     shared = hashlib.sha256(repr((options, details)).encode()).hexdigest()
     sources = [
@@ -50,26 +48,26 @@ def build_triplets(
             split,
             functools.partial(item.records, others_of(item.part, details)),
             item.size,
-            shared + content,
+            shared + item.content,
         )
-        for item, content, split in zip(footage, contents, splits.split(keys, validation), strict=True)
+        for item, split in zip(footage, splits.split(keys, validation), strict=True)
     ]
-    return store.build(out, schema.KIND, sources, dataclasses.asdict(options), unreadable)
+    return store.build(out, schema.KIND, sources, dataclasses.asdict(options), unreadable, beam)
 
 
-def _open_all(folders: dict[str, Path], options: Options) -> tuple[list[Footage], list[str]]:
-    files = {part: media_files(folder) for part, folder in folders.items()}
+def _open_all(folders: dict[str, str], options: Options) -> tuple[list[Footage], list[str]]:
+    files = {part: media_names(folder) for part, folder in folders.items()}
 
-    def attempt(part: str, path: Path) -> Footage | str:
+    def attempt(part: str, name: str) -> Footage | str:
         try:
-            return Footage.open(path, path.relative_to(folders[part]).as_posix(), part, options)
+            return Footage.open(folders[part], name, part, options)
         except InputError as error:
             return str(error)
 
     footage, unreadable = [], []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for part, paths in files.items():
-            results = list(pool.map(functools.partial(attempt, part), paths))
+        for part, names in files.items():
+            results = list(pool.map(functools.partial(attempt, part), names))
             failed = [result for result in results if isinstance(result, str)]
             if len(failed) == len(results):
                 raise InputError(f"{folders[part]} has no usable {part} footage. {' '.join(failed[:1])}".strip())

@@ -28,4 +28,4 @@ def _run(arguments: argparse.Namespace) -> None:
 
     a = arguments
     options = Options(a.views, a.max_segments, a.paper, a.layout, abs(a.seed))
-    report(build_triplets(a.professional, a.panoramas, a.out, a.casual, a.validation, options))
+    report(build_triplets(a.professional, a.panoramas, a.out, a.casual, a.validation, options, a.beam))

@@ -13,7 +13,9 @@ from pano360 import glimpses
 from pano360.projection import project
 from pano360.segments import SEGMENT_SECONDS, Segment, read_segments
 from pano360.source import Source, open_flat, open_source
+from tfrecords.remote import local_file
 from tfrecords.source import Record
+from tfrecords.splits import content_key
 from tfrecords.triplets import crops, schema
 from tfrecords.triplets.look import Detail, Look
 
@@ -42,16 +44,18 @@ class Options:
 class Footage:
     """A file that has been checked, with what is needed to plan the build."""
 
-    path: Path
+    folder: str
     name: str
     part: str
     options: Options
     detail: Detail
     segments: int
+    content: str
 
     @classmethod
-    def open(cls, path: Path, name: str, part: str, options: Options) -> "Footage":
-        source = _open(path, part, options)
+    def open(cls, folder: str, name: str, part: str, options: Options) -> "Footage":
+        with local_file(folder, name) as path:
+            source, content = _open(path, part, options), content_key(path)
         width, height = source.size
         if part == PANORAMAS:
             # A 90-degree view is 2 radians wide at the scale of its centre.
@@ -59,7 +63,7 @@ class Footage:
         else:
             across = crops.crop_width(width, height) * crops.BAD_CROP_SCALES[0]
         segments = 1 if source.is_still else max(1, round(source.duration / SEGMENT_SECONDS))
-        return cls(path, name, part, options, Detail(across, not source.is_still), segments)
+        return cls(folder, name, part, options, Detail(across, not source.is_still), segments, content)
 
     @property
     def size(self) -> int:
@@ -70,7 +74,10 @@ class Footage:
 
     def records(self, others: Sequence[Sequence[Detail]]) -> Iterator[Record]:
         """Its records, matched in look to the sources of the other classes."""
-        source = _open(self.path, self.part, self.options)
+        with local_file(self.folder, self.name) as path:
+            yield from self._records(_open(path, self.part, self.options), others)
+
+    def _records(self, source: Source, others: Sequence[Sequence[Detail]]) -> Iterator[Record]:
         name = hashlib.sha256(f"{self.part}/{self.name}".encode(errors="surrogateescape")).digest()
         random = np.random.default_rng([self.options.seed, *name])
         for segment in self._segments(source):

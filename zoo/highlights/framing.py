@@ -12,6 +12,7 @@ from pano360.shapes import refit_fov
 from zoo.highlights.findings import Pick
 
 SHIFT_STEP = 2.0
+MAP_RESOLUTION = 5.0
 SHIFT_COST = 1e-3
 """Score for each degree, so that a flat map moves nothing."""
 LARGEST_RETREAT = 40
@@ -46,8 +47,8 @@ def _subject_shift(pick: Pick, view: np.ndarray, aspect: float) -> np.ndarray:
         shifts[np.argmax(_window_scores(pick.segment.pooled_map, _shifted(base, shifts), ratio) - price)]
         for base, ratio in ((view, aspect), (pick.view, glimpses.ASPECT))
     )
-    agrees = np.hypot(*plain) <= slack.max() / 2
-    return np.clip(shaped - plain, shifts[0], shifts[-1]) if agrees else np.zeros(2)
+    agrees, matters = np.hypot(*plain) <= slack.max() / 2, np.hypot(*(shaped - plain)) > MAP_RESOLUTION
+    return np.clip(shaped - plain, shifts[0], shifts[-1]) if agrees and matters else np.zeros(2)
 
 
 def _window_scores(pooled_map: np.ndarray, views: np.ndarray, aspect: float) -> np.ndarray:

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from pano360.command import log
-from pano360.errors import InputError
+from pano360.errors import Error, InputError
 
 
 def open_strategy() -> tf.distribute.Strategy:
@@ -30,6 +30,19 @@ def open_strategy() -> tf.distribute.Strategy:
 def is_chief(strategy: tf.distribute.Strategy) -> bool:
     """Whether this process is the one that writes the run folder."""
     return strategy.cluster_resolver is None or strategy.extended.should_checkpoint
+
+
+@contextlib.contextmanager
+def naming_faults(strategy: tf.distribute.Strategy) -> Iterator[None]:
+    """Say in a line what TensorFlow says in a page, when memory runs out or another machine goes away."""
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        raise Error("A batch does not fit in memory. Split it with --set micro_batch=N.") from error
+    except (tf.errors.AbortedError, tf.errors.CancelledError, tf.errors.UnavailableError) as error:
+        if strategy.cluster_resolver is None:
+            raise
+        raise Error("Another worker has stopped. Start all of them again with --resume.") from error
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ from zoo.training.run_folder import RunFolder, Settings, write_json
 
 if TYPE_CHECKING:
     import keras
+    import tensorflow as tf
 
     from zoo.training.objective import Objective
 
@@ -91,7 +92,7 @@ def _run(settings: Settings, run: RunFolder, cache: Path | None) -> None:
                 task.part("sample:build_records")(scratch.sample)
             records = read_manifest(scratch.sample, task.records)
         stack.enter_context(naming_damage(records))
-        features = cache if cache and (chief or not cache.is_relative_to(run.path)) else scratch.cache
+        features = scratch.cache if cache is None else cache if chief else cache / _worker_name(strategy)
         objective = task.part("objective:create")(model, records, features, **preset.options)
         try:
             history = fit(objective, preset.recipe, run, strategy)
@@ -104,6 +105,10 @@ def _run(settings: Settings, run: RunFolder, cache: Path | None) -> None:
             write_json(run.history, history)
             if cache is None:
                 shutil.rmtree(run.cache, ignore_errors=True)
+
+
+def _worker_name(strategy: "tf.distribute.Strategy") -> str:
+    return f"{strategy.cluster_resolver.task_type}-{strategy.cluster_resolver.task_id}"
 
 
 def _save_best(model: "keras.Model", objective: "Objective", run: RunFolder) -> None:

@@ -12,7 +12,7 @@ from pano360.errors import Error
 from zoo.recipe import Recipe
 from zoo.training import checkpoint
 from zoo.training.checkpoint import History
-from zoo.training.devices import is_chief, training_modes
+from zoo.training.devices import is_chief, naming_faults, training_modes
 from zoo.training.objective import Objective
 from zoo.training.run_folder import RunFolder
 from zoo.training.stepper import Stepper
@@ -25,7 +25,8 @@ class Diverged(Error):
 def fit(objective: Objective, recipe: Recipe, run: RunFolder, strategy: tf.distribute.Strategy) -> History:
     """Train on from the run's last checkpoint, if it has one, saving the last and the best after each epoch."""
     network, chief = objective.network, is_chief(strategy)
-    with training_modes(network, recipe.mixed_precision, synchronized=strategy.num_replicas_in_sync > 1):
+    synchronized = strategy.num_replicas_in_sync > 1
+    with naming_faults(strategy), training_modes(network, recipe.mixed_precision, synchronized):
         stepper = Stepper(objective, recipe, strategy)
         state = [*network.variables, *stepper.optimizer.variables]
         history = checkpoint.restore(run.last, state) if run.last.exists() else []
@@ -73,7 +74,9 @@ def _agreed(scores: dict[str, float], strategy: tf.distribute.Strategy) -> dict[
     """The workers' mean, so that rounding cannot make one of them stop while the others wait."""
     if strategy.cluster_resolver is None or not scores:
         return scores
-    values = strategy.run(lambda: tf.constant(list(scores.values()), tf.float64))
+    values = strategy.experimental_distribute_values_from_function(
+        lambda _: tf.constant(list(scores.values()), tf.float64)
+    )
     return dict(zip(scores, strategy.reduce("MEAN", values, axis=None).numpy().tolist(), strict=True))
 
 

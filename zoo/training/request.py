@@ -8,7 +8,7 @@ from typing import Any
 
 from pano360.errors import InputError
 from pano360.outputs import PathLike
-from tfrecords.manifest import check_present
+from tfrecords.manifest import check_present, is_remote
 from zoo.loading import locate
 from zoo.recipe import Preset
 from zoo.registry import MODELS, lookup
@@ -58,7 +58,7 @@ def _records(data: PathLike | None) -> str | None:
     if data is None:
         return None
     check_present(data)
-    return os.fspath(data) if "://" in os.fspath(data) else str(Path(data).resolve())
+    return os.fspath(data) if is_remote(data) else str(Path(data).resolve())
 
 
 def _start(start: PathLike | None) -> str | None:

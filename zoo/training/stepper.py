@@ -77,7 +77,8 @@ class Stepper:
         return loss, gradients if so_far is None else [a + b for a, b in zip(so_far, gradients, strict=True)]
 
     def _replica_apply(self, gradients: list) -> None:
-        self.optimizer.apply(gradients, self._weights)
+        # A function's arguments have no device, and the all-reduce between machines needs one.
+        self.optimizer.apply([tf.identity(gradient) for gradient in gradients], self._weights)
 
 
 def _optimizer(recipe: Recipe) -> keras.Optimizer:

@@ -9,31 +9,41 @@ import numpy as np
 
 from pano360.glimpses import PANORAMA_SIZE, WINDOW_FOVS
 from pano360.rectilinear import View
+from pano360.writing import write_picture
 from tfrecords.triplets.builder import build_triplets
 from zoo.views.scenes import Scene
 
 FLAT_SIZE = (704, 528)
 SECONDS = 2.0
-MISSES = {"professional": (0.0, 0.03), "casual": (0.13, 0.4)}
+PHOTO_EVERY = 5
+"""Some sources are photos, or a model would look for motion alone and fail on a still."""
+MISSES = {"professional": (0.0, 0.06), "casual": (0.15, 0.42)}
 """How far from the subject each class of camera aims, as a share of its field of view."""
 
 
 def write_footage(folder: Path, clips: int) -> None:
-    """Film `clips` videos for each of `professional/` and `casual/`, and a third as many for `panoramas/`."""
+    """Film `clips` sources for each of `professional/` and `casual/`, and a third as many for `panoramas/`."""
     counts = {"professional": clips, "casual": clips, "panoramas": max(2, clips // 3)}
-    parts = [part for part, count in counts.items() for _ in range(count)]
+    files = [
+        folder / part / f"{number}{'.jpg' if number % PHOTO_EVERY == PHOTO_EVERY - 1 else '.mp4'}"
+        for part, count in counts.items()
+        for number in range(count)
+    ]
 
-    def film(seed: int, part: str) -> None:
-        scene, random, path = Scene(seed), np.random.default_rng([seed, 1]), folder / part / f"{seed}.mp4"
-        if part not in MISSES:
-            scene.film(path, None, PANORAMA_SIZE, SECONDS)
-            return
-        fov, bearing = random.choice(WINDOW_FOVS), random.uniform(0, 2 * np.pi)
-        across, up = fov * random.uniform(*MISSES[part]) * np.array([np.cos(bearing), 0.75 * np.sin(bearing)])
-        scene.film(path, View(scene.subject.yaw + across, scene.subject.pitch + up, fov), FLAT_SIZE, SECONDS)
+    def film(seed: int, path: Path) -> None:
+        scene, random, part = Scene(seed), np.random.default_rng([seed, 1]), path.parent.name
+        view, size = None, PANORAMA_SIZE
+        if part in MISSES:
+            fov, bearing = random.choice(WINDOW_FOVS), random.uniform(0, 2 * np.pi)
+            across, up = fov * random.uniform(*MISSES[part]) * np.array([np.cos(bearing), 0.75 * np.sin(bearing)])
+            view, size = View(scene.subject.yaw + across, scene.subject.pitch + up, fov), FLAT_SIZE
+        if path.suffix == ".jpg":
+            write_picture(path, next(scene.frames(view, size, np.zeros(1))))
+        else:
+            scene.film(path, view, size, SECONDS)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(film, range(len(parts)), parts))
+        list(pool.map(film, range(len(files)), files))
 
 
 def build_records(out: Path, clips: int = 120) -> None:
