@@ -24,7 +24,7 @@ class Stepper:
         if left:
             raise InputError(f"A batch of {recipe.batch_size} does not divide among {replicas} devices.")
         self._objective, self._recipe, self._strategy = objective, recipe, strategy
-        self._parts = next(n for n in range(1, each + 1) if each % n == 0 and each // n <= (recipe.micro_batch or each))
+        self.parts = next(n for n in range(1, each + 1) if each % n == 0 and each // n <= (recipe.micro_batch or each))
         self._weights = objective.network.trainable_variables
         self.steps = math.ceil(objective.size / recipe.batch_size)
         with strategy.scope():
@@ -40,7 +40,7 @@ class Stepper:
         weights = tf.data.Dataset.range(self.steps * batch).map(lambda i: tf.cast(i < size, tf.float32))
         options = tf.data.Options()
         options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
-        pairs = tf.data.Dataset.zip(examples, weights).batch(batch // self._parts, drop_remainder=True)
+        pairs = tf.data.Dataset.zip(examples, weights).batch(batch // self.parts, drop_remainder=True)
         return pairs.prefetch(2).with_options(options)
 
     def epoch(self, epoch: int) -> Iterator[float]:
@@ -48,7 +48,7 @@ class Stepper:
         self.optimizer.learning_rate = self._recipe.rate(epoch)
         batches = iter(self._strategy.experimental_distribute_dataset(self.batches(epoch)))
         for _ in range(self.steps):
-            yield self.step([next(batches) for _ in range(self._parts)])
+            yield self.step([next(batches) for _ in range(self.parts)])
 
     def step(self, parts: list[Any]) -> float:
         """One update from the parts of a batch."""
@@ -64,7 +64,7 @@ class Stepper:
         return self._strategy.reduce("SUM", loss, axis=None), gradients
 
     def _replica_gradients(self, examples: Any, weights: tf.Tensor, so_far: Any) -> tuple[tf.Tensor, list]:
-        recipe, shares = self._recipe, self._parts * self._strategy.num_replicas_in_sync
+        recipe, shares = self._recipe, self.parts * self._strategy.num_replicas_in_sync
         with tf.GradientTape() as tape:
             loss = tf.reduce_sum(self._objective.losses(examples) * weights)
             total = loss / recipe.batch_size
