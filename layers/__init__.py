@@ -2,9 +2,13 @@
 
 from layers.clip_resampler import ClipResampler
 from layers.crown_conv import SphericalCrownConv
+from layers.eye_level import EquatorPrior, ViewPrior
+from layers.frame_change import FrameChange
 from layers.frame_mean import FrameMean
 from layers.glimpses import Glimpses
 from layers.grid_pooling import GridMaxPooling
+from layers.inverted_residual import InvertedResidual
+from layers.map_blend import MapBlend
 from layers.peak_normalization import PeakNormalization
 from layers.position_pooling import GaussianPositionPooling
 from layers.previous_map import PreviousMap
@@ -17,16 +21,21 @@ from layers.spherical_resize import SphericalResize
 
 __all__ = [
     "ClipResampler",
+    "EquatorPrior",
+    "FrameChange",
     "FrameMean",
     "GaussianPositionPooling",
     "Glimpses",
     "GridMaxPooling",
+    "InvertedResidual",
+    "MapBlend",
     "PeakNormalization",
     "PreviousMap",
     "SlidingWindow",
     "SphericalCrownConv",
     "SphericalMaxPooling",
     "SphericalResize",
+    "ViewPrior",
     "auc_judd",
     "cc",
     "huber_ranking_loss",

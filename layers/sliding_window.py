@@ -7,9 +7,10 @@ import keras
 import numpy as np
 from keras import ops
 
+from layers.eye_level import eye_level, fov_weights
 from layers.position_pooling import position_weights
 from pano360 import glimpses
-from pano360.coordinates import grid_angles, to_vectors
+from pano360.coordinates import grid_angles, to_angles, to_vectors
 
 SPHERE_GRID = (36, 72)
 
@@ -23,6 +24,7 @@ class SlidingWindow(keras.layers.Layer):
 
     Args:
         bandwidth: The pooling's bandwidth, in cells.
+        prior: The `spread` and `fov_spread` of a `ViewPrior`, by which the maps and the windows are weighed.
 
     Takes (batch * 12, k + 2, k + 2, k * k), and returns a dict:
         `sphere_map` (batch, 36, 72, k * k): the stitched position score maps, equirectangular.
@@ -32,9 +34,10 @@ class SlidingWindow(keras.layers.Layer):
         `best_view` (batch, 3) and `best_score` (batch, 1): the highest of them.
     """
 
-    def __init__(self, bandwidth: float = 1.0, **kwargs: Any) -> None:
+    def __init__(self, bandwidth: float = 1.0, prior: tuple[float, float] | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.bandwidth = bandwidth
+        self.prior = prior
 
     def compute_output_shape(self, input_shape: tuple) -> dict[str, tuple]:
         batch, windows = input_shape[0] and input_shape[0] // len(glimpses.GLIMPSES), len(glimpses.WINDOWS)
@@ -58,14 +61,19 @@ class SlidingWindow(keras.layers.Layer):
         self._window_taps = [_table(taps.reshape(len(taps), -1)) for taps in (indices, weights)]
         self._map_taps = [_table(t) for t in glimpses.sphere_taps(to_vectors(*grid_angles(*SPHERE_GRID)), k)]
         self._views = _table(glimpses.WINDOWS)
+        self._pitches = _table(to_angles(glimpses.cell_directions(glimpses.GLIMPSES, k + 2, (k + 2) / k))[1])
 
     def call(self, maps: Any) -> dict[str, Any]:
         channels = maps.shape[-1]
         maps = ops.reshape(ops.cast(maps, "float32"), (-1, self._cells, channels))
+        if self.prior:
+            maps *= ops.reshape(eye_level(self._pitches, self.prior[0]), (-1, 1))
         # Pooling is linear, so the channels are mixed once for each map cell, not once for each window.
         pooled = ops.reshape(ops.matmul(maps, self._pooling), (-1, self._cells * channels))
         indices, weights = self._window_taps
         scores = ops.sum(ops.take(pooled, indices, axis=1) * weights, axis=-1)
+        if self.prior:
+            scores *= fov_weights(self._views[:, 2], self.prior[1])
         indices, weights = self._map_taps
         sphere_map = ops.sum(ops.take(maps, indices, axis=1) * weights[..., None], axis=-2)
         return {
@@ -78,7 +86,7 @@ class SlidingWindow(keras.layers.Layer):
         }
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "bandwidth": self.bandwidth}
+        return {**super().get_config(), "bandwidth": self.bandwidth, "prior": self.prior}
 
 
 def _table(values: np.ndarray) -> Any:

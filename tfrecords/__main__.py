@@ -7,6 +7,7 @@ from pano360.outputs import check_file
 from tfrecords.command import summary
 from tfrecords.gaze import command as gaze
 from tfrecords.manifest import read_manifest
+from tfrecords.photos import command as photos
 from tfrecords.triplets import command as triplets
 
 
@@ -29,6 +30,7 @@ def main() -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     triplets.add_command(commands)
     gaze.add_command(commands)
+    photos.add_command(commands)
     command = commands.add_parser("inspect", help="counts, a check of every shard, and a contact sheet")
     command.add_argument("folder", metavar="DIR")
     command.add_argument("--sheet", default="records.sheet.jpg", metavar="FILE.jpg", help="(records.sheet.jpg)")

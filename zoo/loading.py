@@ -44,11 +44,18 @@ def name_of(model: ModelLike) -> str:
     return file.parent.name if file.name == MODEL_FILE else file.stem
 
 
-def load(model: ModelLike) -> "keras.Model":
-    """A trained model from a name with shipped weights, a run folder or a `.keras` file."""
+def load(model: ModelLike, backbone_weights: str | os.PathLike[str] | None = None) -> "keras.Model":
+    """A trained model from a name with shipped weights, a run folder or a `.keras` file.
+
+    Shipped weights lack their backbone, which comes from the folder `backbone_weights` or from the hub.
+    """
     if not isinstance(model, str | os.PathLike):
         return model
     file = locate(model)
+    if file.suffix != ".keras":
+        from zoo.lite.shipping import unpack
+
+        return unpack(MODELS[str(model)], file, backbone_weights)
     import keras
 
     import layers  # noqa: F401 (registers the custom layers)

@@ -17,6 +17,8 @@ CORNERS = np.array([(yaw, pitch, 110.0) for yaw in (45, 135, -135, -45) for pitc
 """Where glimpses meet. A subject there is cut in two, and the map can miss it, so these are always proposed."""
 CLIMB_STEPS = (16.0, 16.0, 16.0, 8.0, 4.0)
 """Degrees by which the best view is moved in each round of refinement."""
+NUDGE = 5.0
+"""Half the sliding window's step."""
 SCORE_DECIMALS = 3
 """Rounding keeps arithmetic noise, as between a CPU and a server's GPU, from deciding between equal views."""
 BATCH = 8
@@ -29,7 +31,8 @@ class ViewSearch:
 
     With a score map, the sliding window scores the whole sphere from 12 glimpses. The map only approximates what
     the model would say of a view, so unless `paper` is set its best few windows are cut out, scored directly and
-    refined. A model with no score map scores each of AutoCam's 198 glimpses.
+    refined. A model with a view prior has a map that can be trusted, and needs far fewer direct scores. A model
+    with no score map scores each of AutoCam's 198 glimpses.
     """
 
     def __init__(self, predictor: Predictor, coverage: Coverage, paper: bool = False) -> None:
@@ -37,6 +40,7 @@ class ViewSearch:
         self.frames, height, width, _ = predictor.signatures[DEFAULT_SIGNATURE]["clip"]
         self._clip_size = (width, height)
         self._has_map = "search" in predictor.signatures
+        self._aimed = "aimed" in predictor.signatures
         self.size = predictor.signatures["search"]["panorama"][2:0:-1] if self._has_map else glimpses.PANORAMA_SIZE
 
     def __call__(self, segment: Segment, previous: np.ndarray | None = None, fov: float | None = None) -> Findings:
@@ -45,7 +49,9 @@ class ViewSearch:
         views, scores, pooled_map = self.sweep(frames, fov)
         heat = _heat(views, scores)
         if self._has_map and not self._paper:
-            proposals = np.vstack([_proposals(views, scores), CORNERS])
+            proposals = _proposals(views, scores)
+            if not self._aimed:
+                proposals = np.vstack([proposals, CORNERS])
             if fov is not None:
                 proposals[:, 2] = fov
             if previous is not None and not segment.after_cut:
@@ -71,11 +77,14 @@ class ViewSearch:
 
     def score(self, frames: np.ndarray, views: np.ndarray) -> np.ndarray:
         """What the model says of each view, cut out of the panorama frames."""
-        batches = (
-            {"clip": np.stack([project(frames, *view, size=self._clip_size) for view in views[first : first + BATCH]])}
-            for first in range(0, len(views), BATCH)
-        )
-        scores = [outputs["score"][:, 0] for outputs in self._predictor.predict_each(DEFAULT_SIGNATURE, batches)]
+
+        def batch(some: np.ndarray) -> dict[str, np.ndarray]:
+            clips = np.stack([project(frames, *view, size=self._clip_size) for view in some])
+            return {"clip": clips, "view": some.astype(np.float32)} if self._aimed else {"clip": clips}
+
+        batches = (batch(views[first : first + BATCH]) for first in range(0, len(views), BATCH))
+        signature = "aimed" if self._aimed else DEFAULT_SIGNATURE
+        scores = [outputs["score"][:, 0] for outputs in self._predictor.predict_each(signature, batches)]
         return np.concatenate(scores).round(SCORE_DECIMALS)
 
     def _climb(
@@ -92,7 +101,7 @@ class ViewSearch:
             return np.array(max(scored, key=scored.__getitem__))
 
         best = try_out(proposals)
-        for step in CLIMB_STEPS:
+        for step in (NUDGE,) if self._aimed else CLIMB_STEPS:
             moved = best + step * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
             best = try_out(np.column_stack([wrap_yaw(moved[:, 0]), moved[:, 1].clip(-90, 90), moved[:, 2]]))
         try_out(np.array([(*best[:2], fov) for fov in fovs]))

@@ -8,17 +8,26 @@ from zoo.views.parts import Parts
 
 
 def signatures(model: keras.Model) -> dict[str, keras.Model]:
-    """`serving_default` scores a clip. `search`, for a model with a score map, scores the whole sphere."""
+    """`serving_default` scores a clip. `search`, for a model with a score map, scores the whole sphere.
+
+    A model with a `ViewPrior` applies it in `search`, and in `aimed`, which scores a clip cut at a given `view`.
+    """
     parts = Parts.of(model)
     clip = keras.Input((parts.frames, *CLIP_SIZE[::-1], 3), dtype="uint8", name="clip")
-    features = [stream.network(stream.resampler(clip)) for stream in parts.streams]
-    twins = {"serving_default": keras.Model({"clip": clip}, parts.outputs(features))}
+    outputs = parts.outputs([stream.network(stream.resampler(clip)) for stream in parts.streams])
+    twins = {"serving_default": keras.Model({"clip": clip}, outputs)}
     if parts.pooling is not None:
-        twins["search"] = _search(parts, parts.pooling.bandwidth)
+        prior = next((layer for layer in parts.decoder.layers if isinstance(layer, layers.ViewPrior)), None)
+        window = layers.SlidingWindow(parts.pooling.bandwidth, prior and (prior.spread, prior.fov_spread))
+        twins["search"] = _search(parts, window)
+        if prior:
+            view = keras.Input((3,), name="view")
+            score = parts.pooling(prior(outputs["score_map"], views=view))
+            twins["aimed"] = keras.Model({"clip": clip, "view": view}, {"score": score})
     return twins
 
 
-def _search(parts: Parts, bandwidth: float) -> keras.Model:
+def _search(parts: Parts, window: layers.SlidingWindow) -> keras.Model:
     """The paper's inference: 12 enlarged glimpses, their stitched maps, and the sliding window."""
     panorama = keras.Input((parts.frames, *PANORAMA_SIZE[::-1], 3), dtype="uint8", name="panorama")
     features = []
@@ -26,4 +35,4 @@ def _search(parts: Parts, bandwidth: float) -> keras.Model:
         resampler = stream.resampler
         glimpses = layers.Glimpses(resampler.frames, resampler.enlarged_size, resampler.enlarged_zoom)
         features.append(stream.network(glimpses(panorama)))
-    return keras.Model({"panorama": panorama}, layers.SlidingWindow(bandwidth)(parts.decode(features)))
+    return keras.Model({"panorama": panorama}, window(parts.decode(features)))

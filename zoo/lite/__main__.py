@@ -1,0 +1,21 @@
+"""Make the weights of a shipped model again, from photos with fixations."""
+
+from pano360.command import Parser, run
+from zoo.lite.presets import ENTRIES
+
+
+def main() -> None:
+    parser = Parser(prog="python -m zoo.lite", description=__doc__)
+    add = parser.add_argument
+    add("model", choices=[entry.name for entry in ENTRIES])
+    add("folders", nargs="+", metavar="DIR", help="as for python -m tfrecords photos")
+    add("--out", metavar="DIR", help="a new folder for the records, the run and the weights (runs/MODEL)")
+    arguments = parser.parse_args()
+
+    from zoo.lite.reproduction import reproduce
+
+    print(f"Wrote {reproduce(arguments.model, arguments.folders, arguments.out)}")
+
+
+if __name__ == "__main__":
+    run(main)

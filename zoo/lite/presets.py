@@ -1,0 +1,59 @@
+"""The shipped models. Their `paper` preset is the recipe of the shipped weights."""
+
+import dataclasses
+from pathlib import Path
+
+from zoo.entry import Entry
+from zoo.recipe import Preset, Recipe
+from zoo.tasks import SALIENCY, VIEW_SCORING, Task
+from zoo.views.presets import OPTIONS
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+
+CVS = Preset(
+    Recipe(epochs=8, batch_size=32, learning_rate=1e-2, halve_every=2, l2=1e-2),
+    {
+        "k": 8,
+        "bandwidth": 1.0,
+        "width": 8,
+        "motion_gain": 2.0,
+        "spread": 20.0,
+        "fov_spread": 25.0,
+        "saliency_weights": "spherical_unet_lite",
+        "backbone_weights": None,
+    },
+    OPTIONS,
+)
+UNET = Preset(
+    Recipe(epochs=4, batch_size=4, learning_rate=8e-3, halve_every=1, l2=1e-5),
+    {
+        "height": 512,
+        "band": 320,
+        "spread": 15.0,
+        "step": 0.2,
+        "memory": 0.6,
+        "motion_gain": 4.0,
+        "backbone_weights": None,
+    },
+    {"sigma": 3.34},
+)
+UNET_DEMO = Preset(
+    dataclasses.replace(UNET.recipe, epochs=2), {**UNET.config, "height": 256, "band": 192}, UNET.options
+)
+
+
+def _entry(name: str, task: Task, summary: str, paper: Preset, demo: Preset) -> Entry:
+    presets = {"paper": paper, "demo": demo}
+    return Entry(name, task, summary, f"zoo.models.{name}:{name}", presets, WEIGHTS / f"{name}.safetensors")
+
+
+ENTRIES = (
+    _entry("cvs_lite", VIEW_SCORING, "CVS on MobileNetV3 and a gaze cue; the default for highlights", CVS, CVS),
+    _entry(
+        "spherical_unet_lite",
+        SALIENCY,
+        "A MobileNetV3 encoder with a crown decoder; the default for saliency",
+        UNET,
+        UNET_DEMO,
+    ),
+)
