@@ -27,6 +27,7 @@ def run(main: Callable[[], None]) -> None:
     """Run a command: exit with 1 after an error the user can put right, and with 130 after Ctrl-C."""
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
         sys.meta_path.insert(0, QuietImport("tensorflow"))
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False

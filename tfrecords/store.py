@@ -102,7 +102,7 @@ def _run_here(jobs: Sequence["ShardJob"]) -> None:
     # Threads suffice: decoding, projection and JPEG encoding release the interpreter lock.
     stop = threading.Event()
     total = sum(source.size for job in jobs for source in job.sources)
-    bar = tqdm(total=total, desc="Records", bar_format="{l_bar}{bar}| {elapsed}<{remaining}", disable=None)
+    bar = tqdm(total=total, desc="Records", bar_format="{l_bar}{bar}| {elapsed}<{remaining}", delay=1)
     with bar, ThreadPoolExecutor(os.cpu_count()) as pool:
         try:
             list(pool.map(lambda job: job.run(bar.update, stop), jobs))

@@ -49,7 +49,7 @@ def scan(
         again = found[-1].start if found else start
         segments = stack.enter_context(read_segments(source, search.size, search.frames, again, end))
         done = found[-1].end - start if found else 0
-        bar = stack.enter_context(tqdm(desc="Scoring", total=end - start, initial=done, bar_format=PROGRESS))
+        bar = stack.enter_context(tqdm(desc="Scoring", total=end - start, initial=done, bar_format=PROGRESS, delay=1))
         for segment in itertools.islice(segments, 1 if found else 0, None):
             found.append(search(segment, found[-1].best_view if found else None))
             cache.add(len(found) - 1, found[-1])

@@ -58,7 +58,7 @@ class FeatureFile:
             return tf.saturate_cast(values, self.dtype)
 
         clips = views(self._records, self._split).map(lambda view: decode_clip(view, stream.resampler.frames))
-        bar = tqdm(total=self._count, desc=f"{stream.network.name}, {self._split}", unit="view", leave=False)
+        bar = tqdm(total=self._count, desc=f"{stream.network.name}, {self._split}", unit="view", leave=False, delay=1)
         with bar, whole_file(self.path) as partial, partial.open("wb") as file:
             for batch in clips.batch(BATCH).prefetch(2):
                 try:
