@@ -13,12 +13,12 @@ from zoo.predictor import DEFAULT_SIGNATURE, Predictor
 
 PROPOSALS = 4
 PROPOSALS_APART = 25.0
-CORNERS = np.array([(yaw, pitch, 110.0) for yaw in (45, 135, -135, -45) for pitch in (25, -25)])
-"""Where glimpses meet. A subject there is cut in two, and the map can miss it, so these are always proposed."""
-CLIMB_STEPS = (16.0, 16.0, 16.0, 8.0, 4.0)
-"""Degrees by which the best view is moved in each round of refinement."""
-NUDGE = 5.0
-"""Half the sliding window's step."""
+BORDERS = np.array([(yaw, side * (25 if yaw % 90 else 40), 110.0) for yaw in range(-180, 180, 45) for side in (1, -1)])
+"""Where glimpses meet. A subject there is cut in two, and a rough map can miss it, so these are proposed too."""
+CLIMB = ((24.0, 6), (12.0, 4), (12.0, 4), (6.0, 4))
+"""For each round of refinement, by how many degrees the best view is moved, and in how many directions."""
+NUDGE = ((5.0, 4),)
+"""All that a faithful map needs: half the sliding window's step."""
 SCORE_DECIMALS = 3
 """Rounding keeps arithmetic noise, as between a CPU and a server's GPU, from deciding between equal views."""
 BATCH = 8
@@ -51,7 +51,9 @@ class ViewSearch:
         if self._has_map and not self._paper:
             proposals = _proposals(views, scores)
             if not self._aimed:
-                proposals = np.vstack([proposals, CORNERS])
+                # A rough map tells little of scale, which is chosen last.
+                proposals[:, 2] = glimpses.FOV
+                proposals = np.vstack([proposals, BORDERS])
             if fov is not None:
                 proposals[:, 2] = fov
             if previous is not None and not segment.after_cut:
@@ -101,9 +103,10 @@ class ViewSearch:
             return np.array(max(scored, key=scored.__getitem__))
 
         best = try_out(proposals)
-        for step in (NUDGE,) if self._aimed else CLIMB_STEPS:
-            moved = best + step * np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
-            best = try_out(np.column_stack([wrap_yaw(moved[:, 0]), moved[:, 1].clip(-90, 90), moved[:, 2]]))
+        for step, directions in NUDGE if self._aimed else CLIMB:
+            bearings = np.arange(directions) * 2 * np.pi / directions
+            yaws, pitches = best[:2, None] + np.round(step * np.array([np.cos(bearings), np.sin(bearings)]))
+            best = try_out(np.column_stack([wrap_yaw(yaws), pitches.clip(-90, 90), np.full(directions, best[2])]))
         try_out(np.array([(*best[:2], fov) for fov in fovs]))
         return np.array(list(scored)), np.array(list(scored.values()))
 
