@@ -22,9 +22,11 @@ from pano360.decoding import Demuxer, Frame, decoder_options
 from pano360.errors import InputError
 from pano360.track import Track
 
-SHORTEST_GAP, LONGEST_GAP = 0.25, 2.5
+SHORTEST_GAP, LONGEST_GAP = 0.25, 6.0
 """Keyframes closer than this save nothing, and those further apart say too little of what lies between."""
 
+_MOTION_GAP = 2.5
+"""Over longer gaps, steady motion changes the picture as much as a cut does."""
 _WORKERS = min(4, os.cpu_count() or 1)
 _ZEROS = bytes(64)
 
@@ -69,9 +71,10 @@ class _Group:
 def survey(track: Track, start: float, end: float) -> Generator[Stretch, None, None]:
     """Stretches that cover `start` to `end`. Each depends only on its neighbours, not on where the survey began."""
     with Demuxer(track) as demuxer, ThreadPoolExecutor(_WORKERS) as pool:
-        groups = _with_keyframes(
-            _groups(demuxer, start - LONGEST_GAP - SHORTEST_GAP, end + 2 * LONGEST_GAP), demuxer, pool
-        )
+        read = _groups(demuxer, start - LONGEST_GAP - SHORTEST_GAP, end + 2 * LONGEST_GAP)
+        pairs = itertools.pairwise(itertools.chain(read, [None]))
+        near = (group for group, after in pairs if group and (after is None or after.end > start))
+        groups = _with_keyframes(near, demuxer, pool)
         before = None
         for group, after in itertools.pairwise(itertools.chain(groups, [None])):
             assert group is not None
@@ -92,11 +95,14 @@ def _is_calm(group: _Group, neighbours: list[_Group]) -> bool:
     usual = min([2.5 * third] + [1.5 * max(other.sizes) for other in neighbours if other.is_usable])
     if largest > max(usual, 0.2 * group.packet.size):
         return False
-    if change < 0.8 * MIN_DISTANCE:
+    is_early = any(group.length < other.length - 0.01 for other in neighbours if other.length < math.inf)
+    is_unchanged = change < 0.8 * MIN_DISTANCE
+    if group.length > _MOTION_GAP:
+        return is_unchanged and not is_early
+    if is_unchanged:
         return True
     changes = [other.change for other in neighbours if other.change is not None]
     is_steady = bool(changes) and change < 1.25 * sum(changes) / len(changes)
-    is_early = any(group.length < other.length - 0.01 for other in neighbours if other.length < math.inf)
     return is_steady and not is_early and _recoloured_share(group.thumbnail, group.next_thumbnail) < 0.2
 
 

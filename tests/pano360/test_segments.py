@@ -19,6 +19,7 @@ ENCODINGS = {
     "fixed-groups.mp4": {"options": FIXED},
     "scene-cuts.mkv": {"options": {"g": "10"}},
     "two-seconds.ts": {"options": FIXED | {"g": "20"}, "start": 50.0},
+    "four-seconds.mp4": {"options": FIXED | {"g": "40"}},
     "one-group.mp4": {"options": FIXED | {"g": "999"}},
     "all-keyframes.mp4": {"options": {"g": "1"}},
     "open-groups.mp4": {"codec": "libx265", "options": {"g": "12"}},
