@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 from pano360.errors import InputError
 from zoo.entry import Entry
 from zoo.gaze import presets as gaze_presets
+from zoo.lite import presets as lite_presets
 from zoo.views import presets as view_presets
 
 if TYPE_CHECKING:
     import keras
 
-MODELS: dict[str, Entry] = {entry.name: entry for entry in (*view_presets.ENTRIES, *gaze_presets.ENTRIES)}
+MODELS: dict[str, Entry] = {
+    entry.name: entry for entry in (*lite_presets.ENTRIES, *view_presets.ENTRIES, *gaze_presets.ENTRIES)
+}
 
 
 def lookup(name: str) -> Entry:
