@@ -32,10 +32,12 @@ PITCH, FOV = 10.0, 90.0
 def run(command: list[str], folder: Path) -> tuple[float, float]:
     """Seconds taken, and peak memory in MB."""
     started = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
+    with tempfile.TemporaryFile() as log:
+        process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(f"{' '.join(command)} failed:\n{log.read().decode()}")
     return time.perf_counter() - started, usage.ru_maxrss / 1024
 
 
