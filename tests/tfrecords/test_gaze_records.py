@@ -10,7 +10,7 @@ from support.gaze import GRID, centre, save_moving_spot, save_spot, spot
 from pano360.coordinates import angle_between, grid_angles, to_vectors
 from pano360.errors import InputError
 from pano360.writing import write_picture
-from tfrecords.gaze import preview, reading, sports360
+from tfrecords.gaze import point_files, preview, reading, sports360
 from tfrecords.gaze.builder import build_gaze
 from tfrecords.gaze.options import Options
 from tfrecords.gaze.points import Points
@@ -59,6 +59,16 @@ def test_a_videos_points_go_to_the_nearest_frame_and_gaps_and_cuts_are_marked(tm
     assert np.concatenate([frame.points.time for frame in frames]) == pytest.approx(times)
     assert (frames[1].source, frames[1].points.viewer.tolist()) == ("clips/v.mp4", ["p1", "p0"])
     assert [brightest(frame)[0] for frame in frames] == pytest.approx([50 * frame.time for frame in frames], abs=2)
+
+
+def test_a_cap_keeps_runs_from_all_over_a_video_and_the_work_can_be_pickled(tmp_path):
+    save_moving_spot(tmp_path / "v.mp4", frames=60, rate=5)
+    (tmp_path / "gaze.csv").write_text("file,time,x,y\n" + "".join(f"v.mp4,{n / 5},0,0\n" for n in range(60)))
+    frames = built(tmp_path, tmp_path, options=Options(most_frames=20))
+    assert [round(5 * frame.time) for frame in frames] == [*range(10, 20), *range(40, 50)]
+    assert [frame.follows for frame in frames] == [False, *[True] * 9] * 2
+    (stimulus,) = point_files.stimuli(tmp_path, Options())
+    assert len(list(pickle.loads(pickle.dumps(stimulus.capped(3).records))())) == 3
 
 
 def test_stills_are_found_by_name_and_an_unreadable_one_is_listed(tmp_path):

@@ -68,7 +68,7 @@ def test_the_command_maps_a_folder(tmp_path, still_model):
         frames = list(container.decode(video=0))
     assert len(frames) == 20
     assert "SPHERICAL" in [kind.name for kind in frames[0].side_data]
-    red, _, blue = open_source(out / "view.saliency.jpg", "equirectangular").picture()[16, 48].astype(int)
+    red, _, blue = open_source(out / "view.saliency.jpg").picture()[16, 48].astype(int)
     assert red > blue + 40
 
 

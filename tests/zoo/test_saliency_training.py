@@ -1,17 +1,19 @@
 import dataclasses
 import zipfile
 
+import keras
 import numpy as np
 import pytest
 from support.gaze import GRID, centre, halver
 
+import layers
 import zoo
 from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError
 from tfrecords.gaze import reading
 from zoo.gaze.objective import create
 from zoo.gaze.parts import Parts
-from zoo.gaze.presets import OPTIONS
+from zoo.gaze.presets import OPTIONS, PAPER
 from zoo.gaze.sample import build_records
 from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
 from zoo.training.job import train
@@ -93,6 +95,17 @@ def test_settings_that_do_not_suit_the_records_are_refused(records):
             create(halver(), records, None, **{**OPTIONS, name: value})
     with pytest.raises(InputError, match="no training records"):
         create(halver(), dataclasses.replace(records, shards=()), None, **OPTIONS)
+
+
+def test_a_last_layer_of_the_papers_width_does_not_collapse_to_an_empty_map(records):
+    keras.utils.set_random_seed(0)
+    config = {"size": GRID, "widths": (64, 4, 4, 4), "rings": (2, 1, 1, 1, 1, 1, 4), "previous": False}
+    model = zoo.create("spherical_unet", **config)
+    model.compile(keras.optimizers.Adam(PAPER.recipe.learning_rate), layers.spherical_mse)
+    examples = create(model, records, None, **OPTIONS).examples(0).batch(4, drop_remainder=True)
+    for batch in examples.take(30):
+        model.train_on_batch(batch["panorama"][:, 0], {"saliency": batch["truth"][:, 0]})
+    assert np.max(model(batch["panorama"][:, 0], training=True)["saliency"]) > 0.05
 
 
 def test_training_beats_the_equator_prior_on_held_out_scenes(records, tmp_path):

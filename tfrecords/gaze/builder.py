@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
@@ -18,7 +19,12 @@ from tfrecords.source import Source
 
 
 def build_gaze(
-    source: PathLike, out: PathLike, format: str | None = None, validation: float = 0.15, options: Options | None = None
+    source: PathLike,
+    out: PathLike,
+    format: str | None = None,
+    validation: float = 0.15,
+    options: Options | None = None,
+    beam: Sequence[str] | None = None,
 ) -> Manifest:
     """Write records from a CSV of gaze points or a dataset's folder.
 
@@ -28,7 +34,7 @@ def build_gaze(
     source, options = Path(source), options or Options()
     store.check_output(out)
     found = list(_importer(source, format).stimuli(source, options))
-    stimuli = [item for item in found if isinstance(item, Stimulus)]
+    stimuli = [item.capped(options.most_frames) for item in found if isinstance(item, Stimulus)]
     unreadable = [item for item in found if isinstance(item, str)]
     if not stimuli:
         raise InputError(f"{source} has no usable footage with gaze. {' '.join(unreadable[:1])}".strip())
@@ -46,7 +52,7 @@ def build_gaze(
         Source(item.name, item.part, split, item.records, item.size, repr((options, content, _versions(item))))
         for item, content, split in zip(stimuli, contents, chosen, strict=True)
     ]
-    return store.build(out, KIND, sources, dataclasses.asdict(options), unreadable)
+    return store.build(out, KIND, sources, dataclasses.asdict(options), unreadable, beam)
 
 
 def _importer(source: Path, format: str | None) -> ModuleType:

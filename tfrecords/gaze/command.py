@@ -16,6 +16,7 @@ def add_command(commands: argparse._SubParsersAction) -> None:
     add("--format", choices=FORMATS, help="the dataset's layout (recognised from its files)")
     add("--step", type=positive_float, default=default.step, metavar="S", help="seconds between frames (%(default)s)")
     add("--height", type=positive_int, default=default.height, metavar="N", help="most rows stored (%(default)s)")
+    add("--max-frames", type=positive_int, metavar="N", help="keep at most N frames of one video")
     add("--layout", metavar="NAME", help="how the footage is stored, if that cannot be seen")
     add(
         "--frame-rate",
@@ -31,4 +32,5 @@ def _run(arguments: argparse.Namespace) -> None:
     from tfrecords.gaze.builder import build_gaze
 
     a = arguments
-    report(build_gaze(a.source, a.out, a.format, a.validation, Options(a.step, a.height, a.layout, a.frame_rate)))
+    options = Options(a.step, a.height, a.layout, a.frame_rate, a.max_frames)
+    report(build_gaze(a.source, a.out, a.format, a.validation, options, a.beam))

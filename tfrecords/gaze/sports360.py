@@ -53,7 +53,7 @@ def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
         size = round(len(moments) * BYTES_A_PIXEL * 2 * options.height**2)
         split = None if training is None else TRAIN if name in training else VALIDATION
         frames = functools.partial(_frames, name, moments, options)
-        yield Stimulus(name, moments[0][1], VIDEO, frames, size, (index,), split)
+        yield Stimulus(name, moments[0][1], VIDEO, frames, len(moments), size, (index,), split)
 
 
 def _load(index: Path) -> dict[str, dict[int, Any]]:

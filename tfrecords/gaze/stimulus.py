@@ -1,5 +1,6 @@
 """What every importer gives: a video or a picture that people looked at, and how to read its frames."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from tfrecords.gaze.schema import STILLS, VIDEO, Frame
 from tfrecords.source import Record
 
 BYTES_A_PIXEL = 0.25
+RUN = 10
 
 MapReader = Callable[[float], np.ndarray | None]
 """Gives the ready map at a time, or None where nobody looked."""
@@ -31,6 +33,7 @@ class Stimulus:
     Attributes:
         path: Its file; for numbered pictures, the first one.
         frames: Yields its frames. It can be pickled.
+        count: The most frames that it yields.
         size: About how many bytes its records take.
         files: Every file that the gaze comes from.
         split: The dataset's own split for it, if there is one.
@@ -40,6 +43,7 @@ class Stimulus:
     path: Path
     part: str
     frames: Callable[[], Iterator[Frame]]
+    count: int
     size: int
     files: tuple[Path, ...]
     split: str | None = None
@@ -56,9 +60,20 @@ class Stimulus:
     ) -> "Stimulus":
         """A video or a still. A video's points have times, none of them past `last_time`."""
         frames = functools.partial(_frames, name, source, options, points, maps)
-        count = 1 if source.is_still else _sample_count(source, options)
+        count = 1
+        if not source.is_still:
+            count = _sample_count(source, options) if maps else len(np.unique(_nearest(points, source, options)))
         size = round(count * BYTES_A_PIXEL * math.prod(stored_size(source, options))) + 20 * len(points)
-        return cls(name, source.path, STILLS if source.is_still else VIDEO, frames, size, files)
+        return cls(name, source.path, STILLS if source.is_still else VIDEO, frames, count, size, files)
+
+    def capped(self, most: int | None) -> "Stimulus":
+        """With at most `most` frames, in runs of `RUN` spread evenly over it."""
+        if most is None or self.count <= most:
+            return self
+        runs = np.arange(most) // RUN
+        kept = np.arange(most) + (2 * runs + 1) * (self.count - most) // (2 * runs[-1] + 2)
+        frames = functools.partial(_only, self.frames, frozenset(kept.tolist()))
+        return dataclasses.replace(self, frames=frames, count=most, size=self.size * most // self.count)
 
     def records(self) -> Iterator[Record]:
         return (frame.record() for frame in self.frames())
@@ -78,14 +93,24 @@ def _sample_count(source: Source, options: Options) -> int:
     return max(1, math.ceil((source.duration - SLACK) / options.step))
 
 
+def _nearest(points: Points, source: Source, options: Options) -> np.ndarray:
+    # A point exactly between two frames goes to the later one, whichever way its division rounds.
+    return np.minimum(np.floor(points.time / options.step + 0.5 + 1e-9), _sample_count(source, options) - 1)
+
+
+def _only(frames: Callable[[], Iterator[Frame]], kept: frozenset[int]) -> Iterator[Frame]:
+    for index, frame in enumerate(frames()):
+        if index in kept:
+            yield dataclasses.replace(frame, follows=frame.follows and index - 1 in kept)
+
+
 def _frames(name: str, source: Source, options: Options, points: Points, maps: MapReader | None) -> Iterator[Frame]:
     size = stored_size(source, options)
     if source.is_still:
         yield Frame.of(name, 0.0, False, source.picture(size=size), points, maps(0.0) if maps else None)
         return
     points = points[np.argsort(points.time, kind="stable")]
-    # A point exactly between two frames goes to the later one, whichever way its division rounds.
-    nearest = np.minimum(np.floor(points.time / options.step + 0.5 + 1e-9), _sample_count(source, options) - 1)
+    nearest = _nearest(points, source, options)
     stop, follows = 0, False
     with sample_frames(source, size, 1 / options.step) as samples:
         for index, sample in enumerate(samples):

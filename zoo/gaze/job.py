@@ -125,7 +125,8 @@ def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
     with write_maps(target.maps) as add:
         add(0.0, saliency)
         if request.overlay:
-            write_picture(target.overlay, overlay(source.picture(size=_overlay_size(source, request)), saliency))
+            image = source.picture(size=_overlay_size(source, request))
+            write_picture(target.overlay, overlay(image, saliency), spherical=True)
 
 
 def _write_video(mapper: Mapper, target: Target, request: Request) -> None:

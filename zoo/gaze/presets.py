@@ -9,7 +9,7 @@ from zoo.tasks import SALIENCY
 
 OPTIONS = {"sigma": 3.34, "tilt": 15.0, "unroll": 3, "teacher": 0.2, "spherical_loss": True}
 PAPER = Preset(
-    Recipe(epochs=30, batch_size=32, learning_rate=3.0, optimizer="sgd", momentum=0.9, l2=2.5e-6, micro_batch=4),
+    Recipe(epochs=30, batch_size=32, learning_rate=2e-3, momentum=0.9, halve_every=10, micro_batch=4),
     {"size": (150, 300), "widths": (64, 128, 256, 256), "previous": True, "step": 0.2},
     OPTIONS,
 )

@@ -1,5 +1,6 @@
 """The shape that the spherical U-Net and its planar baseline share."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import keras
@@ -47,6 +48,9 @@ def unet(
         x = keras.layers.Concatenate(name=f"skip{level + 1}")([x, skips[level]])
         if level:
             x = block(x, 6 - level, level, widths[level - 1])
-    # Gaze is sparse, so the map starts low: sigmoid(-3) is 0.05.
-    x = convolution(6, 0, 1, name="conv7", bias_initializer=keras.initializers.Constant(-3.0))(x)
+    # Most of a true map is zero. Unless the logits start low (sigmoid(-5) is 0.007) and move slowly, the first steps
+    # push them all to where the sigmoid is flat, and training never recovers.
+    last = convolution(6, 0, 1, name="conv7")
+    x = last(x)
+    x = keras.layers.Rescaling(4 / math.sqrt(math.prod(last.kernel.shape)), offset=-5, name="logits")(x)
     return keras.Model(inputs, {"saliency": keras.layers.Activation("sigmoid", name="saliency")(x)}, name=name)
