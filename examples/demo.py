@@ -1,4 +1,4 @@
-"""The whole job in small: train, export, serve over gRPC, and cut a reel.
+"""The whole job in small: a reel from the shipped model; then train, export, serve over gRPC, and cut another.
 
 Usage: python examples/demo.py FOLDER
 """
@@ -45,8 +45,11 @@ def show_aim(reel: Path) -> None:
 def main(parent: Path) -> None:
     parent.mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=parent))
-    video, run, models, served = (folder / name for name in ("scenes.mp4", "cvs_fusion", "models", "served.mp4"))
+    names = "scenes.mp4", "reel.mp4", "cvs_fusion", "models", "served.mp4"
+    video, reel, run, models, served = (folder / name for name in names)
     film(video)
+    subprocess.run(command("zoo.highlight", video, "--all", "--out", reel), check=True)
+    show_aim(reel)
     subprocess.run(command("zoo.train", "--model", "cvs_fusion", "--out", run), check=True)
     subprocess.run(command("export", run, "--out", models), check=True)
     with subprocess.Popen(command("serving", "--models", models, "--port", 0), stdout=subprocess.PIPE) as server:
@@ -57,7 +60,7 @@ def main(parent: Path) -> None:
         finally:
             server.terminate()
     show_aim(served)
-    print(f"\nPlay {served}, and open {served.with_suffix('.html')}.")
+    print(f"\nThe shipped model's reel is {reel}, and the trained one's is {served}. Reports lie beside them.")
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ def stored_identity(model: ModelLike, server: str | None = None) -> str | None:
 
 
 @functools.lru_cache(maxsize=2)
-def _local(model: ModelLike, identity: str | None) -> LocalPredictor:
+def _local(model: "str | keras.Model", identity: str | None) -> LocalPredictor:
     """Loading and tracing take seconds, which a program that calls a job in a loop should pay once."""
     return LocalPredictor(load(model))
 
@@ -104,7 +104,7 @@ def open_predictor(model: ModelLike, task: Task, server: str | None = None) -> I
     with contextlib.ExitStack() as stack:
         predictor: Predictor
         if server is None:
-            predictor = _local(model, stored_identity(model))
+            predictor = _local(name if isinstance(model, os.PathLike) else model, stored_identity(model))
         else:
             from serving import Client
 

@@ -40,7 +40,7 @@ class Look:
 
         Whichever class it is drawn for, that is the minimum of one draw from every class: the same distribution.
         """
-        details = [own, *(sources[random.integers(len(sources))] for sources in others)]
+        details = [own, *(sources[int(random.integers(len(sources)))] for sources in others)]
         width = min(CLIP_SIZE[0], *(detail.width for detail in details))
         saturation, contrast = random.uniform(0.6, 1.3), random.uniform(0.75, 1.2)
         mixing = contrast * (saturation * np.eye(3) + (1 - saturation) * LUMA) * random.uniform(0.93, 1.07, (3, 1))

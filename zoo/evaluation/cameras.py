@@ -120,7 +120,10 @@ def _salient(model: ModelLike, source: Source) -> list[Findings]:
             saliency = predictor.predict(DEFAULT_SIGNATURE, panorama=segment.frames)["saliency"][0, ..., 0]
             if inside is None:
                 pixels = to_vectors(*grid_angles(*saliency.shape)).reshape(-1, 1, 3)
-                inside = np.abs(sphere_to_view(pixels, *views.T, glimpses.ASPECT)).max(axis=0) <= 1
+                inside = (
+                    np.abs(sphere_to_view(pixels, views[:, 0], views[:, 1], views[:, 2], glimpses.ASPECT)).max(axis=0)
+                    <= 1
+                )
             mass = (saliency * cell_areas(*saliency.shape)).ravel()
             scores = mass @ inside / (mass.sum() or 1)
             found.append(Findings(segment.start, segment.end, segment.after_cut, views, scores, *[nothing] * 3))

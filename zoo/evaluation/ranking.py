@@ -38,10 +38,14 @@ def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | N
         with naming_damage(records):
             bar = tqdm(batches, name, -(-len(index) // BATCH), leave=False, unit="batch", disable=None)
             scores = np.concatenate([outputs(batch)["score"][:, 0] for batch in bar])
-        rows[name] = estimates(lambda counts, scores=scores: accuracies(scores, index, counts[index.sources]), videos)
+        rows[name] = estimates(functools.partial(_figures, scores, index), videos)
         if parts.pooling is not None:
             pictures[f"ranking-maps-{name}.png"] = _typical_maps(parts, outputs, stream, scores, index)
     return Table("ranking", videos, {"split": split or "all"}, rows, pictures=pictures)
+
+
+def _figures(scores: np.ndarray, index: ViewIndex, counts: np.ndarray) -> dict[str, float]:
+    return accuracies(scores, index, counts[index.sources])
 
 
 def _clips(parts: Parts, view: dict[str, tf.Tensor]) -> tuple[tf.Tensor, ...]:

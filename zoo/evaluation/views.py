@@ -60,8 +60,8 @@ def evaluate_views(
             _check_lengths([frames, *paths], f"{source.path} and its annotations")
         for name, tracks in cameras.tracks(methods, sources, refine):
             # Every method counts with the same fov, or choosing wide views would buy overlap.
-            paths = [[_with_fov(track.at(t)) for track in video] for video, t in zip(tracks, times, strict=True)]
-            rows[name] = _row(dict(zip(human, paths, strict=True)), human, name)
+            found = [[_with_fov(track.at(t)) for track in video] for video, t in zip(tracks, times, strict=True)]
+            rows[name] = _row(dict(zip(human, found, strict=True)), human, name)
     return Table("views", len(human), {"search": "refined" if refine else "paper"} if methods else {}, rows)
 
 

@@ -42,7 +42,7 @@ def _shot(take: Sequence[Pick], start: float, end: float) -> Shot:
     middles = np.array([(pick.segment.start + pick.segment.end) / 2 for pick in take])
     times = np.linspace(start, end, max(2, round((end - start) / KEYFRAME_SECONDS) + 1))
     path = _eased(middles, aims, times).round(2)
-    moves = np.diff(path, axis=0).any(axis=1)
+    moves = np.abs(np.diff(path, axis=0)).sum(axis=1) > 0
     kept = np.concatenate([[True], moves[:-1] | moves[1:], [True]])
     times[1:-1] = times[1:-1].round(3)
     # One field of view for a whole shot: a camera that zooms every five seconds is not calm.

@@ -73,7 +73,7 @@ def _run(settings: Settings, run: RunFolder, cache: Path | None) -> None:
     strategy = open_strategy()
     chief = is_chief(strategy)
     records = None if settings.data is None else read_manifest(settings.data, task.records)
-    identity = records and records.identity
+    identity = records.identity if records else None
     if run.last.exists() and identity != settings.records:
         raise InputError(f"{settings.data} does not hold the records that {run.path} was trained on.")
     keras.utils.set_random_seed(preset.recipe.seed)
