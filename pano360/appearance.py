@@ -56,7 +56,7 @@ class _Join:
 
     @property
     def is_clear(self) -> bool:
-        return self.jump < 0.8 * self.far
+        return self.jump < 0.8 * self.far and self.jump < 6 * self.near
 
     @property
     def is_seamless(self) -> bool:
@@ -127,8 +127,9 @@ def _look_at_eye(picture: np.ndarray, aspect: float | None, eac: Layout) -> Look
         return Look("half" if has_poles and is_square else "flat")
     if has_poles and seam.is_clear:
         return Look("sphere", Layout()) if is_usual else Look("stretched")
-    # Hardly any flat footage is 2:1, so there it is enough that nothing shows at the seam.
-    if seam.is_seamless and (has_poles if aspect is None else _is_two_to_one(aspect)):
+    # Hardly any flat footage is 2:1, so there one sign is enough. An eye of a pair needs both.
+    signs = has_poles, seam.is_seamless
+    if (aspect is None and all(signs)) or (aspect is not None and _is_two_to_one(aspect) and any(signs)):
         return Look("sphere", Layout(), is_clear=False)
     if has_poles:
         return Look("blank", is_clear=False)

@@ -66,5 +66,5 @@ def _stop(thread: threading.Thread, results: queue.Queue[Any], stop: threading.E
     with suppress(queue.Empty):
         while True:
             results.get_nowait()
-    if thread is not threading.current_thread():
+    if thread.is_alive() and thread is not threading.current_thread():
         thread.join()

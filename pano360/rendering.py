@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import av
+import numpy as np
 from tqdm import tqdm
 
 from pano360.background import Ahead
@@ -20,6 +21,7 @@ from pano360.source import Source, open_source
 from pano360.writing import (
     PICTURE_OUTPUTS,
     VIDEO_OUTPUTS,
+    VideoWriter,
     check_suffix,
     check_video_size,
     write_picture,
@@ -59,21 +61,22 @@ def render(plan: Plan | PathLike, out: PathLike, aspect: str | None = None, size
             write_picture(out, camera.picture(decoder.at(0).picture, view_at(plan.shots[0], plan.shots[0].start)))
         return Path(out)
 
-    def views() -> Generator[tuple[av.VideoFrame, float, View], None, None]:
+    # All decoding stays off the main thread, where PyAV can swallow a Ctrl-C that lands on the end of a stream.
+    def views(video: VideoWriter) -> Generator[tuple[av.VideoFrame, np.ndarray | None], None, None]:
         with Decoder(source.track) as decoder:
             for shot in plan.shots:
                 for time, picture in _frames(decoder, shot):
                     view = view_at(shot, time)
-                    yield camera.video_frame(picture, view), time, view
+                    yield camera.video_frame(picture, view), video.next_sound(time, view)
 
     _check_times(plan, source)
     with (
         write_video(out, size, source.rate, sound=source) as video,
-        Ahead(views(), depth=8) as frames,
+        Ahead(views(video), depth=8) as frames,
         tqdm(desc="Rendering", total=round(plan.duration * source.rate), unit="frame", delay=1) as bar,
     ):
-        for frame, time, view in frames:
-            video.write_frame(frame, time, view)
+        for frame, sound in frames:
+            video.write_frame(frame, sound)
             bar.total = max(bar.total, video.frames)
             bar.update()
         bar.total = video.frames

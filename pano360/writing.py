@@ -52,18 +52,21 @@ class VideoWriter:
         """Add an RGB uint8 frame of the video's size."""
         if image.shape != (self._size[1], self._size[0], 3) or image.dtype != np.uint8:
             raise InputError(f"A frame must be uint8 {(*self._size[::-1], 3)}, not {image.dtype} {image.shape}.")
-        self.write_frame(rgb_to_video(image), self._start + float(self.frames / self._rate), _AHEAD)
+        self.write_frame(rgb_to_video(image), self.next_sound(self._start + float(self.frames / self._rate), _AHEAD))
 
-    def write_frame(self, frame: av.VideoFrame, time: float, view: View) -> None:
-        """Add a frame from `Colour.to_video`, with the sound heard at `time` in the source when facing `view`."""
+    def next_sound(self, time: float, view: View) -> np.ndarray | None:
+        """The sound for one more frame: what is heard at `time` in the source when facing `view`."""
+        return self._soundtrack.next_frame(time, view) if self._soundtrack else None
+
+    def write_frame(self, frame: av.VideoFrame, sound: np.ndarray | None) -> None:
+        """Add a frame from `Colour.to_video`, with its sound from `next_sound`."""
         frame.pts, frame.time_base, frame.pict_type = self.frames, 1 / self._rate, PictureType.NONE
         self.frames += 1
         with _writing(self._path):
             self._container.mux(self._video.encode(frame))
-        if self._soundtrack:
-            if self._held is not None:
-                self._write_sound(self._held)
-            self._held = self._soundtrack.next_frame(time, view)
+        if self._held is not None:
+            self._write_sound(self._held)
+        self._held = sound
 
     def _write_sound(self, sound: np.ndarray) -> None:
         assert self._audio is not None
