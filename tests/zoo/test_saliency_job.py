@@ -6,7 +6,9 @@ from support.commands import refusal, run
 from support.gaze import GRID, centre, save_moving_spot, save_spot, spot
 
 import layers
+import serving
 import zoo
+from export import export_model
 from pano360.errors import InputError, OutputError
 from pano360.layouts import Coverage
 from pano360.overlay import overlay
@@ -106,6 +108,14 @@ def test_nothing_is_salient_where_nothing_was_filmed(video_model):
     mapper = Mapper(LocalPredictor(video_model))
     saliency, _ = mapper.advance(spot(150), mapper.start(), Coverage(-90, 90))
     assert saliency[16].tolist() == [0] * 16 + [1] * 32 + [0] * 16
+
+
+def test_a_server_gives_the_same_maps(tmp_path, video_model):
+    video = save_moving_spot(tmp_path / "v.mp4", cut=9)
+    export_model(video_model, tmp_path / "models", "served")
+    with serving.Server(tmp_path / "models", port=0) as server:
+        served = maps_of(video, tmp_path / "served", "served", server=server.address, overlay=False)
+    np.testing.assert_allclose(served["maps"], maps_of(video, tmp_path, video_model)["maps"], atol=1e-5)
 
 
 def test_the_step_comes_from_the_model(tmp_path):

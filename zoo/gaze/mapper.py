@@ -61,7 +61,8 @@ class Mapper:
         """The memory before a shot's first frame. `facing` is the yaw and pitch at which viewers start."""
         memory = {name: np.zeros(shape, np.float32) for name, shape in self._remembered.items()}
         if memory:
-            memory["previous"] = start_map(memory["previous"].shape[:2], facing)[..., None]
+            height, width, _ = self._remembered["previous"]
+            memory["previous"] = start_map((height, width), facing)[..., None]
         elif facing is not None:
             raise InputError("This model takes no previous map, so it cannot use the direction a viewer starts in.")
         return memory
