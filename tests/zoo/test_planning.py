@@ -107,6 +107,13 @@ def test_a_repeat_gives_way_to_something_new_but_not_to_something_dull():
     assert indices(select(path, Length(count=2), paper=True)) == [3, 20]
 
 
+def test_a_flash_of_a_shot_comes_last():
+    path = picks([0] * 3, [1.0, 9.0, 0.0])
+    path[1] = dataclasses.replace(path[1], segment=dataclasses.replace(path[1].segment, end=5.2))
+    assert indices(select(path, Length(count=2))) == [0, 2]
+    assert indices(select(path, Length(count=3))) == [0, 1, 2]
+
+
 def with_subjects(*subjects):
     """A pick at the front, of a model that likes a subject in the middle cells. Each is a yaw and a strength."""
     pixels = to_vectors(*grid_angles(36, 72))

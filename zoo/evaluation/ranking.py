@@ -36,7 +36,7 @@ def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | N
         outputs = _outputs(parts)
         batches = stream.map(functools.partial(_clips, parts)).batch(BATCH).prefetch(2)
         with naming_damage(records):
-            bar = tqdm(batches, name, -(-len(index) // BATCH), leave=False, unit="batch", disable=None)
+            bar = tqdm(batches, name, -(-len(index) // BATCH), leave=False, unit="batch", delay=1)
             scores = np.concatenate([outputs(batch)["score"][:, 0] for batch in bar])
         rows[name] = estimates(functools.partial(_figures, scores, index), videos)
         if parts.pooling is not None:

@@ -15,6 +15,8 @@ DEFAULT_SHARE = 0.25
 REPEAT_PENALTY = 0.6
 """The share of its lead over the median segment that an exact repeat loses, so that it still beats a dull one."""
 SAME_MOMENT_SECONDS = 15.0
+SHORTEST_SECONDS = 1.5
+"""A shorter segment would only flash by, so it comes after all the others."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def select(picks: Sequence[Pick], length: Length, paper: bool = False) -> list[P
     if length == Length():
         count = min(MOST_SEGMENTS, max(1, round(DEFAULT_SHARE * len(picks))))
     chosen, total = [], 0.0
-    for index in _best_first(picks, 0.0 if paper else REPEAT_PENALTY):
+    for index in _best_first(picks, seconds, paper):
         chosen.append(index)
         total += seconds[index]
         if len(chosen) >= count or total >= duration - 1e-6:
@@ -50,10 +52,14 @@ def select(picks: Sequence[Pick], length: Length, paper: bool = False) -> list[P
     return [picks[index] for index in sorted(chosen)]
 
 
-def _best_first(picks: Sequence[Pick], penalty: float) -> Iterator[int]:
+def _best_first(picks: Sequence[Pick], seconds: Sequence[float], paper: bool) -> Iterator[int]:
     scores = np.array([pick.score for pick in picks])
+    if paper:
+        yield from np.argsort(-scores, kind="stable").tolist()
+        return
     # The small constant lets novelty decide among segments that have no lead.
     lead = np.maximum(scores - np.median(scores), 0) + 1e-3
+    scores -= (2 * np.ptp(scores) + 1) * np.less(seconds, SHORTEST_SECONDS)
     views = np.array([pick.view for pick in picks])
     starts = np.array([pick.segment.start for pick in picks])
     shots = np.cumsum([pick.segment.after_cut for pick in picks])
@@ -62,7 +68,7 @@ def _best_first(picks: Sequence[Pick], penalty: float) -> Iterator[int]:
     looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6
     repeat, taken = np.zeros(len(picks)), np.zeros(len(picks), bool)
     for _ in picks:
-        index = int(np.argmax(np.where(taken, -np.inf, scores - penalty * repeat * lead)))
+        index = int(np.argmax(np.where(taken, -np.inf, scores - REPEAT_PENALTY * repeat * lead)))
         yield index
         taken[index] = True
         alike = np.interp(looks @ looks[index], (0.6, 0.95), (0, 1))
