@@ -69,11 +69,14 @@ def sphere_taps(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-def best_filmed(views: np.ndarray, coverage: Coverage, aspect: float = ASPECT) -> np.ndarray:
-    """Which views show the least of what a partial panorama lacks: none of it, if any can."""
-    if coverage.is_full:
-        return np.ones(len(views), bool)
+def filmed_share(views: np.ndarray, coverage: Coverage, aspect: float = ASPECT) -> np.ndarray:
+    """How much of each view, out to its edges, a partial panorama fills."""
     yaw, pitch = to_angles(cell_directions(views, _COVERAGE_CELLS, _COVERAGE_CELLS / (_COVERAGE_CELLS - 1), aspect))
     inside = ((yaw - coverage.left) % 360 <= coverage.width) & (coverage.bottom <= pitch) & (pitch <= coverage.top)
-    filmed = inside.sum(axis=(1, 2))
-    return filmed == filmed.max()
+    return inside.mean(axis=(1, 2))
+
+
+def best_filmed(views: np.ndarray, coverage: Coverage) -> np.ndarray:
+    """Which 4:3 views show the least of what a partial panorama lacks: none of it, if any can."""
+    shares = np.ones(len(views)) if coverage.is_full else filmed_share(views, coverage)
+    return shares == shares.max()

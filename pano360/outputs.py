@@ -15,7 +15,7 @@ PathLike = str | os.PathLike[str]
 
 def check_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse, before any work, a file that cannot be written or that is one of `inputs`."""
-    path = Path(path)
+    path = _local(path)
     if path.is_dir():
         raise OutputError(f"Cannot write {path}: it is a folder. Give a file name.")
     if path.exists():
@@ -28,7 +28,7 @@ def check_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 def check_folder(path: PathLike, empty: bool = False) -> None:
     """Refuse, before any work, a folder that cannot be written or, with `empty`, that holds anything."""
-    path = Path(path)
+    path = _local(path)
     if empty and path.is_dir() and any(path.iterdir()):
         raise OutputError(f"{path} already exists and is not empty. Remove it or give another folder.")
     _probe(path, path.absolute())
@@ -71,6 +71,13 @@ def _staged(path: Path) -> Iterator[Path]:
             shutil.rmtree(partial)
         else:
             partial.unlink(missing_ok=True)
+
+
+def _local(path: PathLike) -> Path:
+    # As a Path, gs://bucket/run would quietly be the local folder "gs:".
+    if "://" in os.fspath(path):
+        raise OutputError(f"Cannot write {path}: this output must be on a local or mounted disk.")
+    return Path(path)
 
 
 def _probe(path: Path, folder: Path) -> None:

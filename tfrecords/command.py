@@ -7,10 +7,16 @@ from pano360.errors import InputError
 from tfrecords.manifest import TRAIN, VALIDATION, Manifest
 
 
+def share(text: str) -> float:
+    if not 0 <= float(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not at least 0 and below 1")
+    return float(text)
+
+
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="a new folder for the records")
     parser.add_argument(
-        "--validation", type=float, default=0.15, metavar="SHARE", help="share of sources held out (0.15)"
+        "--validation", type=share, default=0.15, metavar="SHARE", help="share of sources held out (0.15)"
     )
     parser.add_argument(
         "--beam",

@@ -27,6 +27,9 @@ def check_output(out: str | os.PathLike[str]) -> None:
     """Refuse a local folder that cannot take new records, before any work."""
     if not is_remote(out):
         check_folder(out, empty=True)
+        if os.path.ismount(os.path.realpath(out)):
+            raise OutputError(f"{out} is a mount point, and cannot appear by a rename. Give a folder inside it.")
+        check_folder(f"{os.path.realpath(out)}.partial")
 
 
 def build(
@@ -74,9 +77,9 @@ def build(
             raise InputError(f"No source gave any record. {' '.join(failed[:1])}")
         with gfile.GFile(f"{partial}/{FILE_NAME}", "w") as stream:
             stream.write(manifest.to_json())
-        for name in set(gfile.listdir(partial)) - {FILE_NAME, *(shard.file for shard in manifest.shards)}:
-            gfile.remove(f"{partial}/{name}")
         gfile.rename(partial, target, overwrite=True)
+        for name in set(gfile.listdir(target)) - {FILE_NAME, *(shard.file for shard in manifest.shards)}:
+            gfile.remove(f"{target}/{name}")
     except tf.errors.OpError as error:
         raise OutputError(f"Cannot write {out}: {error.message}") from error
     return manifest

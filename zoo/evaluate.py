@@ -2,9 +2,10 @@
 
 import argparse
 import pkgutil
+from pathlib import Path
 
 from pano360.command import Parser, log, positive_float, positive_int, run
-from pano360.outputs import check_folder
+from pano360.outputs import check_file, check_folder
 from tfrecords.manifest import TRAIN, VALIDATION, check_present
 from zoo.loading import locate
 
@@ -50,6 +51,7 @@ def main() -> None:
     arguments = vars(parser().parse_args())
     kind, out = arguments.pop("kind"), arguments.pop("out")
     check_folder(out)
+    check_file(Path(out, f"{kind}.json"), [*arguments.get("predictions", ()), arguments.get("annotations", out)])
     for model in arguments.get("models", ()):
         locate(model)
     if "data" in arguments:

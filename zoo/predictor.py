@@ -4,7 +4,9 @@ import contextlib
 import functools
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -47,8 +49,9 @@ def signatures_of(model: "keras.Model") -> dict[str, "keras.Model"]:
 
 
 def digest(model: "keras.Model") -> str:
-    """A hash of a model's weights."""
-    hashed = hashlib.sha256()
+    """A hash of a model's weights and settings, without the numbers that Keras gives to names and objects."""
+    settings = re.sub(r'_\d+(?=")|, "shared_object_id": \d+', "", model.to_json())
+    hashed = hashlib.sha256(settings.encode())
     for weight in model.get_weights():
         hashed.update(weight.tobytes())
     return hashed.hexdigest()
@@ -92,7 +95,7 @@ def stored_identity(model: ModelLike, server: str | None = None) -> str | None:
 
 
 @functools.lru_cache(maxsize=2)
-def _local(model: "str | keras.Model", identity: str | None) -> LocalPredictor:
+def _local(model: "str | Path | keras.Model", identity: str | None) -> LocalPredictor:
     """Loading and tracing take seconds, which a program that calls a job in a loop should pay once."""
     return LocalPredictor(load(model))
 
@@ -104,7 +107,7 @@ def open_predictor(model: ModelLike, task: Task, server: str | None = None) -> I
     with contextlib.ExitStack() as stack:
         predictor: Predictor
         if server is None:
-            predictor = _local(name if isinstance(model, os.PathLike) else model, stored_identity(model))
+            predictor = _local(Path(model) if isinstance(model, os.PathLike) else model, stored_identity(model))
         else:
             from serving import Client
 

@@ -44,6 +44,8 @@ class Recipe:
                 raise InputError(f"{name} must be zero or more, not {value}.")
         if not (self.epochs and self.batch_size and self.learning_rate):
             raise InputError("epochs, batch_size and learning_rate must be above zero.")
+        if self.seed >= 2**32:
+            raise InputError(f"seed must be below 2**32, not {self.seed}.")
         if self.momentum >= 1:
             raise InputError(f"momentum must be below 1, not {self.momentum}.")
 

@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 from support.commands import refusal, run
 
+from pano360 import project
 from pano360.errors import InputError, OutputError
+from pano360.source import open_flat, open_source
+from pano360.writing import write_picture
 from tfrecords import read_manifest, splits
 from tfrecords.triplets import crops, footage, schema
 from tfrecords.triplets.builder import build_triplets
@@ -111,6 +114,23 @@ def test_every_class_gets_the_same_distribution_of_sharpness():
         looks = [Look.matched(sources[n % len(sources)], others_of(part, details), random) for n in range(400)]
         assert np.mean([look.width == 100 for look in looks]) == pytest.approx(0.5, abs=0.08)
         assert np.mean([look.moving for look in looks]) == pytest.approx(0.5, abs=0.08)
+
+
+@pytest.mark.parametrize("fov", [65.5, 90, 110])
+@pytest.mark.parametrize("around", [1024, 600])
+def test_one_view_is_as_sharp_from_a_panorama_as_from_flat_footage(fov, around, tmp_path):
+    random = np.random.default_rng(0)
+    octaves = (cv2.resize(random.normal(0, 12, (2048 >> n, 4096 >> n, 3)), (4096, 2048)) for n in range(1, 7))
+    panorama = (128 + sum(octaves)).clip(0, 255).astype(np.uint8)
+    look = Look(fov, round(Detail(around, False, True).across(fov)), False, 90, np.eye(3, 4))
+    write_picture(tmp_path / "sphere.jpg", panorama)
+    write_picture(tmp_path / "flat.jpg", project(panorama, 20, 10, fov, size=(1408, 1056)))
+    flat = look.of_flat(open_flat(tmp_path / "flat.jpg").picture(size=(704, 528))[None])
+    sphere = look.of_sphere(
+        open_source(tmp_path / "sphere.jpg", "equirectangular").picture(size=(1024, 512))[None], 20, 10
+    )
+    sharpness = [cv2.Laplacian(clip[0], cv2.CV_32F).std() for clip in (flat, sphere)]
+    assert sharpness[0] == pytest.approx(sharpness[1], rel=0.15)
 
 
 def test_bars_go_and_a_dark_stage_stays():

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -119,6 +120,13 @@ def test_highlights_of_a_model_a_baseline_and_a_folder(trained_cvs, dataset):
         "run-stitch": 1,
         "center": 0,
     }
+
+
+def test_a_file_is_neither_hidden_by_a_method_nor_overwritten(dataset, tmp_path):
+    annotations, file = dataset / "human_edit.json", shutil.copy(dataset / "tool.json", tmp_path / "center.json")
+    assert list(evaluate_views(annotations, ["center"], dataset, [file]).rows) == ["center", "center (2)"]
+    flags = "--annotations", annotations, "--predictions", file.rename(tmp_path / "views.json"), "--out", tmp_path
+    assert "also an input" in refusal("zoo.evaluate", "views", *flags)
 
 
 @pytest.mark.parametrize(

@@ -137,3 +137,5 @@ def test_a_frame_stays_inside_a_partial_panorama():
     view = reframed(picks([70])[0], 16 / 9, half).view
     assert 40 <= view[0] <= 45
     assert step_between(view, np.array([45, 0])) < 5
+    band = Coverage(bottom=-38, top=38)
+    assert glimpses.filmed_share(reframed(picks([0])[0], 9 / 16, band).view[None], band, 9 / 16) == 1

@@ -4,6 +4,7 @@ from support.commands import refusal, run
 
 import zoo
 from pano360.errors import InputError
+from zoo.predictor import digest
 from zoo.registry import MODELS
 
 LOAD = """
@@ -44,6 +45,13 @@ def test_the_list_names_every_model_without_tensorflow():
     result = run("-X", "importtime", "-m", "zoo")
     assert [line.split()[0] for line in result.stdout.splitlines()[1:]] == list(MODELS)
     assert "tensorflow" not in result.stderr
+
+
+def test_a_models_digest_follows_its_settings_and_survives_saving(tmp_path):
+    model, other = (zoo.create("cvs_c3d", widths=(2,) * 4, c3d_width=1, bandwidth=h) for h in (1.0, 3.0))
+    other.set_weights(model.get_weights())
+    model.save(tmp_path / "model.keras")
+    assert digest(zoo.load(tmp_path)) == digest(zoo.load(tmp_path)) != digest(other) != digest(model)
 
 
 def test_a_name_without_weights_gives_the_training_command():

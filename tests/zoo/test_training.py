@@ -95,9 +95,15 @@ def test_a_killed_run_resumes_to_the_same_result(plain, small_triplets, tmp_path
 
 def test_a_new_run_never_replaces_an_old_one_or_other_files(plain, small_triplets, tmp_path):
     assert "--resume" in refusal("zoo.train", *arguments(small_triplets, plain))
-    (tmp_path / "notes.txt").touch()
+    (tmp_path / "settings.json").write_text('{"theme": "dark"}')
     with pytest.raises(OutputError, match="not empty"):
         train("cvs_c3d", small_triplets, tmp_path)
+
+
+def test_a_run_without_its_checkpoint_is_not_trained_again(plain, tmp_path):
+    copy = shutil.copytree(plain, tmp_path / "run", ignore=shutil.ignore_patterns("last.npz"))
+    with pytest.raises(InputError, match=r"last\.npz is gone"):
+        train("cvs_c3d", out=copy, resume=True)
 
 
 @pytest.mark.parametrize(
@@ -109,6 +115,7 @@ def test_a_new_run_never_replaces_an_old_one_or_other_files(plain, small_triplet
         (["--set", "depth=3"], "no setting 'depth'"),
         (["--set", "k=many"], "k takes a value like 5"),
         (["--epochs", "0"], "above zero"),
+        (["--out", "gs://bucket/run"], "local or mounted"),
         (["--resume"], "no run to resume"),
     ],
 )
@@ -151,6 +158,10 @@ def test_frozen_features_are_computed_once_and_dropped_with_their_backbone(small
         assert len(list(objective.examples(0))) == objective.size
     assert len(passes) == 2  # One for each split.
     before = set(tmp_path.glob("*/*.bin"))
+    whole = (file := min(before)).read_bytes()
+    file.write_bytes(whole[: len(whole) // 2 + 1])
+    RankingObjective(model, records, tmp_path, **options)
+    np.testing.assert_allclose(np.fromfile(file, np.float16), np.frombuffer(whole, np.float16), atol=0.01)
     model.get_layer("inception").weights[0].assign_add(np.full((3, 3, 3, 32), 0.01))
     RankingObjective(model, records, tmp_path, **options)
     after = set(tmp_path.glob("*/*.bin"))

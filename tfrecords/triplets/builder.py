@@ -8,8 +8,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tqdm import tqdm
+
 from pano360.command import log
 from pano360.errors import InputError
+from pano360.layouts import Layout
 from pano360.outputs import PathLike
 from tfrecords import splits, store
 from tfrecords.manifest import Manifest
@@ -35,6 +38,8 @@ def build_triplets(
     """
     options = options or Options()
     store.check_output(out)
+    if options.layout is not None:
+        Layout.parse(options.layout)
     named = {"professional": professional, "casual": casual, PANORAMAS: panoramas}
     folders = {part: os.fspath(folder) for part, folder in named.items() if folder is not None}
     footage, unreadable = _open_all(folders, options)
@@ -67,7 +72,8 @@ def _open_all(folders: dict[str, str], options: Options) -> tuple[list[Footage],
     footage, unreadable = [], []
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for part, names in files.items():
-            results = list(pool.map(functools.partial(attempt, part), names))
+            opened = pool.map(functools.partial(attempt, part), names)
+            results = list(tqdm(opened, f"Checking {part}", len(names), leave=False, unit="file", delay=1))
             failed = [result for result in results if isinstance(result, str)]
             if len(failed) == len(results):
                 raise InputError(f"{folders[part]} has no usable {part} footage. {' '.join(failed[:1])}".strip())

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from pano360 import glimpses
-from pano360.projection import project
 from pano360.segments import SEGMENT_SECONDS, Segment, read_segments
 from pano360.source import Source, open_flat, open_source
 from tfrecords.remote import local_file
@@ -58,12 +56,13 @@ class Footage:
             source, content = _open(path, part, options), content_key(path)
         width, height = source.size
         if part == PANORAMAS:
-            # A 90-degree view is 2 radians wide at the scale of its centre.
-            across = min(width, glimpses.PANORAMA_SIZE[0]) / math.pi
+            across: float = min(width, glimpses.PANORAMA_SIZE[0])
         else:
             across = crops.crop_width(width, height) * crops.BAD_CROP_SCALES[0]
         segments = 1 if source.is_still else max(1, round(source.duration / SEGMENT_SECONDS))
-        return cls(folder, name, part, options, Detail(across, not source.is_still), segments, content)
+        return cls(
+            folder, name, part, options, Detail(across, not source.is_still, part == PANORAMAS), segments, content
+        )
 
     @property
     def size(self) -> int:
@@ -82,18 +81,19 @@ class Footage:
         random = np.random.default_rng([self.options.seed, *name])
         for segment in self._segments(source):
             for _ in range(self.options.views if self.part == PANORAMAS else 1):
-                look = Look.plain(self.detail) if self.options.paper else Look.matched(self.detail, others, random)
+                paper = self.options.paper
+                look = Look.plain(self.detail, random) if paper else Look.matched(self.detail, others, random)
                 frames = look.frames(segment.frames)
                 if self.part == PANORAMAS:
-                    clips = [project(frames, *_random_view(source, random), size=glimpses.CLIP_SIZE)]
+                    clips = [look.of_sphere(frames, *_random_direction(source, look.fov, random))]
                 else:
                     framed = crops.centre_crop(crops.without_bars(frames))
-                    clips = [framed, crops.bad_crop(framed, random)]
-                yield schema.record(self.name, segment.start, [look.apply(clip) for clip in clips], look.quality)
+                    clips = [look.of_flat(framed), look.of_flat(crops.bad_crop(framed, random))]
+                yield schema.record(self.name, segment.start, clips, look.quality)
 
     def _segments(self, source: Source) -> Iterator[Segment]:
         if self.part == PANORAMAS:
-            size = glimpses.PANORAMA_SIZE
+            size = min(source.size, glimpses.PANORAMA_SIZE)
         else:
             scale = min(1.0, glimpses.CLIP_SIZE[0] / self.detail.width)
             size = (round(source.size[0] * scale), round(source.size[1] * scale))
@@ -111,9 +111,9 @@ def _open(path: Path, part: str, options: Options) -> Source:
     return open_source(path, options.layout) if part == PANORAMAS else open_flat(path)
 
 
-def _random_view(source: Source, random: np.random.Generator) -> tuple[float, float, float]:
+def _random_direction(source: Source, fov: float, random: np.random.Generator) -> tuple[float, float]:
     """A direction drawn evenly from the sphere, or from as much of it as was filmed."""
     count = 64
     pitches = np.degrees(np.arcsin(random.uniform(-1, 1, count)))
-    views = np.stack([random.uniform(-180, 180, count), pitches, random.choice(glimpses.WINDOW_FOVS, count)], axis=1)
-    return tuple(views[np.argmax(glimpses.best_filmed(views, source.coverage))])
+    views = np.stack([random.uniform(-180, 180, count), pitches, np.full(count, fov)], axis=1)
+    return tuple(views[np.argmax(glimpses.best_filmed(views, source.coverage)), :2])

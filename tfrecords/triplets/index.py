@@ -53,7 +53,7 @@ class ViewIndex:
         """One shuffled epoch: rows of professional, casual and negative views, or of positive and negative.
 
         Every positive comes once, and the smaller classes repeat. With `bad_crops`, half of the negatives are the
-        badly framed crop of one of the row's own positives, which differs from it in nothing but framing.
+        badly framed crop of one of the row's own positives, so that a positive's look alone earns nothing.
         """
         if PROFESSIONAL not in self.ranks or RANDOM not in self.ranks:
             raise InputError("Training needs professional and 360 footage, and these records lack one of them.")

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from tfrecords.manifest import Manifest
+from tfrecords.manifest import Manifest, Shard
 from tfrecords.triplets.index import ViewIndex
 from tfrecords.triplets.reading import decode_clip, views
 
@@ -18,6 +18,11 @@ def pictures(manifest: Manifest, count: int) -> list[np.ndarray]:
         shards, wanted = manifest.select(part=part), max(1, count // len(parts) // rows.shape[1])
         chosen = shards[:: max(1, len(shards) // wanted)][:wanted]
         for shard in chosen:
-            taken = views(dataclasses.replace(manifest, shards=(shard,))).take(wanted // len(chosen) * rows.shape[1])
-            stills += [decode_clip(view, frames=1)[0].numpy() for view in taken]
+            stills += first_stills(manifest, shard, wanted // len(chosen) * rows.shape[1])
     return stills
+
+
+def first_stills(manifest: Manifest, shard: Shard, count: int) -> list[np.ndarray]:
+    """The stills of a shard's first views."""
+    taken = views(dataclasses.replace(manifest, shards=(shard,))).take(count)
+    return [decode_clip(view, frames=1)[0].numpy() for view in taken]

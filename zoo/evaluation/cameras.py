@@ -70,23 +70,25 @@ def find_videos(folder: PathLike, names: Sequence[str], layout: str | None = Non
 
 
 def tracks(
-    methods: Sequence[ModelLike], sources: Sequence[Source], refine: bool = False
+    methods: Sequence[ModelLike], sources: Sequence[Source], refine: bool = False, taken: Sequence[str] = ()
 ) -> Iterator[tuple[str, list[list[Track]]]]:
     """Each row's name, and its tracks in each video. A model gives two rows: without stitching, and with.
 
-    Models are searched as in the paper or, with `refine`, as `zoo.highlight` does by default.
+    Models are searched as in the paper or, with `refine`, as `zoo.highlight` does by default. `taken` names are avoided.
     """
     plain = (CENTER, EYE_LEVEL, *ALIASES)
-    names = distinct([str(method) if method in plain else name_of(method) for method in methods])
+    names = [str(method) if method in plain else name_of(method) for method in methods]
+    names = distinct([*(name.removesuffix("-stitch") for name in taken), *names])[len(taken) :]
     for name, method in zip(names, methods, strict=True):
         if method in (CENTER, EYE_LEVEL):
             yield name, [_blind(str(method), source, seed) for seed, source in enumerate(sources)]
             continue
         model = load(ALIASES[str(method)] if method in ALIASES else method)
         is_saliency = task_of(model) == SALIENCY
-        videos = [_salient(model, s) if is_saliency else scan(s, model, paper=not refine) for s in sources]
-        for stitched in (False, True):
-            yield name + "-stitch" * stitched, [[_track(found, stitched, not refine)] for found in videos]
+        scans = (_salient(model, s) if is_saliency else scan(s, model, paper=not refine) for s in sources)
+        videos = [[_track(found, stitched, not refine) for stitched in (False, True)] for found in scans]
+        yield name, [[held] for held, _ in videos]
+        yield f"{name}-stitch", [[stitched] for _, stitched in videos]
 
 
 def _track(found: Sequence[Findings], stitched: bool, paper: bool) -> Track:
@@ -126,5 +128,7 @@ def _salient(model: ModelLike, source: Source) -> list[Findings]:
                 )
             mass = (saliency * cell_areas(*saliency.shape)).ravel()
             scores = mass @ inside / (mass.sum() or 1)
-            found.append(Findings(segment.start, segment.end, segment.after_cut, views, scores, *[nothing] * 3))
+            found.append(
+                Findings(segment.start, segment.end, segment.after_cut, views, scores, nothing, nothing, nothing)
+            )
     return found

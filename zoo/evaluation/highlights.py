@@ -69,7 +69,7 @@ def evaluate_highlights(
         for name, folder in zip(names, predictions, strict=True)
     }
     if methods and videos is not None:
-        found.update(cameras.tracks(methods, cameras.find_videos(videos, list(marked), layout), refine))
+        found.update(cameras.tracks(methods, cameras.find_videos(videos, list(marked), layout), refine, names))
 
     def figures(tracks: Sequence[Track], plans: Sequence[Plan]) -> dict[str, float]:
         return {"map": float(np.mean([average_precision(t, p.shots, count, angle) for t in tracks for p in plans]))}

@@ -29,7 +29,8 @@ def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | N
     records = read_manifest(data, schema.KIND)
     index = ViewIndex.of(records, split)
     if not len(index) or not accuracies(np.zeros(len(index)), index):
-        raise InputError(f"{data} has no {split} views to compare. If no model learned from it, use --split all.")
+        advice = f" in its {split} split. If no model learned from it, use --split all" if split else ""
+        raise InputError(f"{data} has no views to compare{advice}.")
     videos, rows, pictures = int(index.sources.max()) + 1, {}, {}
     for name, model in zip(distinct([name_of(model) for model in models]), models, strict=True):
         parts, stream = Parts.of(load(model)), views(records, split)

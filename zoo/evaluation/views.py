@@ -58,7 +58,7 @@ def evaluate_views(
         times = [np.arange(round(source.duration * source.rate)) / float(source.rate) for source in sources]
         for source, frames, paths in zip(sources, times, human.values(), strict=True):
             _check_lengths([frames, *paths], f"{source.path} and its annotations")
-        for name, tracks in cameras.tracks(methods, sources, refine):
+        for name, tracks in cameras.tracks(methods, sources, refine, names):
             # Every method counts with the same fov, or choosing wide views would buy overlap.
             found = [[_with_fov(track.at(t)) for track in video] for video, t in zip(tracks, times, strict=True)]
             rows[name] = _row(dict(zip(human, found, strict=True)), human, name)

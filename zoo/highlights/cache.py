@@ -42,12 +42,17 @@ class FindingsCache:
         found: list[Findings] = []
         with contextlib.suppress(EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile):
             while True:
-                with np.load(self._folder / f"{len(found)}.npz") as saved:
-                    found.append(Findings(**{k: v if v.ndim else v.item() for k, v in saved.items()}))
+                with np.load(file := self._folder / f"{len(found)}.npz") as saved:
+                    arrays = {name: saved[name] for name in saved if name != "pooled_map"}
+                fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+                found.append(Findings(**fields, pooled_map=np.zeros(0), file=file))
         return found, os.path.exists(self._folder / f"{len(found)}.end")  # noqa: PTH110 (never raises)
 
-    def add(self, index: int, findings: Findings) -> None:
-        self._write(f"{index}.npz", dataclasses.asdict(findings))
+    def add(self, index: int, findings: Findings) -> Findings:
+        """Save a segment, and return it with its map left on disk."""
+        self._write(name := f"{index}.npz", {k: v for k, v in vars(findings).items() if k != "file"})
+        on_disk = dataclasses.replace(findings, pooled_map=np.zeros(0), file=self._folder / name)
+        return on_disk if self._writable else findings
 
     def finish(self, count: int) -> None:
         self._write(f"{count}.end", {})

@@ -27,16 +27,19 @@ def takes_of(picks: Sequence[Pick]) -> list[list[Pick]]:
     return takes
 
 
-def shots_of(takes: Sequence[Sequence[Pick]], duration: float | None = None) -> tuple[Shot, ...]:
-    """One shot for each take. If together they outlast `duration`, each gives up the same share, at its two ends."""
+def shots_of(takes: Sequence[Sequence[Pick]], duration: float | None = None, partial: bool = False) -> tuple[Shot, ...]:
+    """One shot for each take. If together they outlast `duration`, each gives up the same share, at its two ends.
+
+    In a `partial` panorama a shot takes the narrowest of its views, since a wider one might not fit.
+    """
     spans = np.array([(take[0].segment.start, take[-1].segment.end) for take in takes])
     lengths = np.diff(spans)
     if duration is not None and lengths.sum() > duration:
         spans += lengths * (1 - duration / lengths.sum()) * [0.5, -0.5]
-    return tuple(_shot(take, *span.tolist()) for take, span in zip(takes, spans, strict=True))
+    return tuple(_shot(take, span[0].item(), span[1].item(), partial) for take, span in zip(takes, spans, strict=True))
 
 
-def _shot(take: Sequence[Pick], start: float, end: float) -> Shot:
+def _shot(take: Sequence[Pick], start: float, end: float, partial: bool) -> Shot:
     yaws, pitches, fovs = np.array([pick.view for pick in take]).T
     aims = _steadied(np.column_stack([np.unwrap(yaws, period=360), pitches]))
     middles = np.array([(pick.segment.start + pick.segment.end) / 2 for pick in take])
@@ -46,7 +49,7 @@ def _shot(take: Sequence[Pick], start: float, end: float) -> Shot:
     kept = np.concatenate([[True], moves[:-1] | moves[1:], [True]])
     times[1:-1] = times[1:-1].round(3)
     # One field of view for a whole shot: a camera that zooms every five seconds is not calm.
-    fov = round(float(np.median(fovs)), 2)
+    fov = round(float(fovs.min() if partial else np.median(fovs)), 2)
     keyframes = tuple(
         Keyframe(float(time), round(float(wrap_yaw(yaw)), 2), float(pitch), fov)
         for time, (yaw, pitch) in zip(times[kept], path[kept], strict=True)

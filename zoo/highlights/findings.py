@@ -1,6 +1,7 @@
 """What the search found in one segment."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +16,7 @@ class Findings:
         heat: The score map (rows, columns) over the sphere, for the report.
         pooled_map: See `layers.SlidingWindow`. It is empty for a model with no score map.
         thumbnail: A few pixels of the best view, by which near-duplicates are known.
+        file: Holds the pooled map in its place. The map is most of the size, and few segments ever need it.
     """
 
     start: float
@@ -25,6 +27,14 @@ class Findings:
     heat: np.ndarray
     pooled_map: np.ndarray
     thumbnail: np.ndarray
+    file: Path | None = None
+
+    def read_map(self) -> np.ndarray:
+        """The pooled map, wherever it is."""
+        if self.file is None:
+            return self.pooled_map
+        with np.load(self.file) as saved:
+            return saved["pooled_map"]
 
     @property
     def best_view(self) -> np.ndarray:

@@ -16,36 +16,44 @@ MAP_RESOLUTION = 5.0
 SHIFT_COST = 1e-3
 """Score for each degree, so that a flat map moves nothing."""
 LARGEST_RETREAT = 40
+NARROWINGS = 0.9 ** np.arange(12)
 
 
 def reframed(pick: Pick, aspect: float, coverage: Coverage, follow_map: bool = True) -> Pick:
     """The pick with its view at another aspect: the angle of the longer side is kept."""
     view = np.array([*pick.view[:2], refit_fov(float(pick.view[2]), glimpses.ASPECT, aspect)])
-    if follow_map and pick.segment.pooled_map.size:
-        view = _shifted(view, _subject_shift(pick, view, aspect))
-    if not coverage.is_full:
-        reach = np.arange(-LARGEST_RETREAT, LARGEST_RETREAT + 1, SHIFT_STEP)
-        shifts = np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
-        options = _shifted(view, shifts[np.argsort(np.hypot(*shifts.T), kind="stable")])
-        view = options[np.argmax(glimpses.best_filmed(options, coverage, aspect))]
-    return dataclasses.replace(pick, view=view)
+    if follow_map and (pooled_map := pick.segment.read_map()).size:
+        view = _shifted(view, _subject_shift(pooled_map, pick.view, view, aspect))
+    return dataclasses.replace(pick, view=view if coverage.is_full else _inside(view, aspect, coverage))
 
 
-def _subject_shift(pick: Pick, view: np.ndarray, aspect: float) -> np.ndarray:
+def _inside(view: np.ndarray, aspect: float, coverage: Coverage) -> np.ndarray:
+    """The nearest view that a partial panorama fills, narrowed only if no shift will do."""
+    reach = np.arange(-LARGEST_RETREAT, LARGEST_RETREAT + 1, SHIFT_STEP)
+    shifts = np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
+    options = _shifted(view, shifts[np.argsort(np.hypot(*shifts.T), kind="stable")])
+    for scale in NARROWINGS:
+        shares = glimpses.filmed_share(options * [1, 1, scale], coverage, aspect)
+        if shares.max() == 1:
+            break
+    return options[shares.argmax()] * [1, 1, scale]
+
+
+def _subject_shift(pooled_map: np.ndarray, found: np.ndarray, view: np.ndarray, aspect: float) -> np.ndarray:
     """How far to move a frame that is narrower or lower than 4:3, so that it keeps what made the view good.
 
     That is where the score map puts the best frame of this shape, less where it puts the best 4:3 one. The
     difference is zero for one subject in the middle, and is used only where the map agrees with the chosen view.
     """
-    slack = np.maximum(_half_angles(pick.view[2], glimpses.ASPECT) - _half_angles(view[2], aspect), 0)
+    slack = np.maximum(_half_angles(found[2], glimpses.ASPECT) - _half_angles(view[2], aspect), 0)
     steps = round(1.5 * slack.max() / SHIFT_STEP)
     if not steps:
         return np.zeros(2)
     shifts = np.outer(np.arange(-steps, steps + 1), SHIFT_STEP * slack / slack.max())
     price = SHIFT_COST * np.hypot(*shifts.T)
     shaped, plain = (
-        shifts[np.argmax(_window_scores(pick.segment.pooled_map, _shifted(base, shifts), ratio) - price)]
-        for base, ratio in ((view, aspect), (pick.view, glimpses.ASPECT))
+        shifts[np.argmax(_window_scores(pooled_map, _shifted(base, shifts), ratio) - price)]
+        for base, ratio in ((view, aspect), (found, glimpses.ASPECT))
     )
     agrees, matters = np.hypot(*plain) <= slack.max() / 2, np.hypot(*(shaped - plain)) > MAP_RESOLUTION
     return np.clip(shaped - plain, shifts[0], shifts[-1]) if agrees and matters else np.zeros(2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pano360.command import log
-from pano360.errors import InputError
+from pano360.errors import InputError, OutputError
 from pano360.outputs import PathLike, check_file
 from pano360.plan import Plan, check_replaceable
 from pano360.rectilinear import View
@@ -19,7 +19,7 @@ from zoo.highlights.camera import shots_of, takes_of
 from zoo.highlights.findings import Pick
 from zoo.highlights.framing import reframed
 from zoo.highlights.path import smooth_path
-from zoo.highlights.report import write_report
+from zoo.highlights.report import check_report, write_report
 from zoo.highlights.scan import scan
 from zoo.highlights.search import ViewSearch
 from zoo.highlights.selection import Length, select
@@ -89,15 +89,19 @@ def make_reel(
     Every output is checked before the work starts. A plan that the user has edited is never replaced.
     """
     source = open_source(video, request.layout)
-    out = Path(out or source.path.stem + (".view.jpg" if source.is_still else ".reel.mp4"))
+    named, out = out is not None, out or source.path.stem + (".view.jpg" if source.is_still else ".reel.mp4")
     check_file(out, [source.path])
+    out = Path(out)
     plan_file, report_file = out.with_suffix(".json"), out.with_suffix(".html")
     if not plan_only:
         check_output(out, source)
-        check_file(report_file, [source.path])
+        check_report(report_file)
     size = output_size(source, request.aspect, size)
     check_file(plan_file, [source.path])
     check_replaceable(plan_file)
+    if not named and (plan_file.exists() or out.exists()) and not _is_plan_of(plan_file, source):
+        taken = plan_file if plan_file.exists() else out
+        raise OutputError(f"{taken} may not be of {source.path}, and would be replaced. Move it, or give --out.")
     plan, path, takes = _plan(source, request)
     check_replaceable(plan_file)  # Scoring may have taken an hour.
     plan.save(plan_file)
@@ -110,6 +114,10 @@ def make_reel(
     return plan
 
 
+def _is_plan_of(file: Path, source: Source) -> bool:
+    return file.exists() and Plan.load(file).source.resolve() == source.path.resolve()
+
+
 def _plan(source: Source, request: Request) -> tuple[Plan, list[Pick], list[list[Pick]]]:
     """The plan, the view of every segment, and the picks behind each shot."""
     length, aspect = Length(request.count, request.duration, request.everything), parse_aspect(request.aspect)
@@ -117,4 +125,5 @@ def _plan(source: Source, request: Request) -> tuple[Plan, list[Pick], list[list
     path = smooth_path(scan(source, request.model, request.server, request.start, request.end, paper), paper)
     picks = [reframed(pick, aspect, source.coverage, follow_map=not paper) for pick in select(path, length, paper)]
     takes = [[pick] for pick in picks] if paper else takes_of(picks)
-    return Plan(source.path.absolute(), shots_of(takes, request.duration), request.aspect, source.layout), path, takes
+    shots = shots_of(takes, request.duration, partial=not source.coverage.is_full)
+    return Plan(source.path.absolute(), shots, request.aspect, source.layout), path, takes

@@ -1,5 +1,6 @@
 """The smooth-motion path: one view for each segment, by dynamic programming."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -28,11 +29,17 @@ def smooth_path(segments: Sequence[Findings], paper: bool = False) -> list[Pick]
     gain = max(1e-3, np.quantile([segment.scores.max() - np.median(segment.heat) for segment in segments], 0.9))
     pan_cost, cut_cost = (0.0, math.inf) if paper else (gain * PAN_COST, gain * CUT_COST)
     totals, origins = segments[0].scores.astype(float), []
+
+    @functools.lru_cache(1)  # The sliding window's views are the same in every segment.
+    def prices(before: bytes, after: bytes) -> tuple[np.ndarray, np.ndarray]:
+        """The cost of reaching each distinct direction from each earlier view, and each view's direction."""
+        earlier, later = (np.frombuffer(views).reshape(-1, 3) for views in (before, after))
+        directions, which = np.unique(later[:, :2], axis=0, return_inverse=True)
+        steps = step_between(directions[:, None], earlier)
+        return np.where(steps <= LARGEST_STEP, pan_cost * steps / LARGEST_STEP, cut_cost), which
+
     for before, segment in itertools.pairwise(segments):
-        # Windows that differ only in scale share a direction, so steps are found once for each direction.
-        directions, which = np.unique(segment.views[:, :2], axis=0, return_inverse=True)
-        steps = step_between(directions[:, None], before.views)
-        costs = np.where(steps <= LARGEST_STEP, pan_cost * steps / LARGEST_STEP, cut_cost)
+        costs, which = prices(before.views.astype(float).tobytes(), segment.views.astype(float).tobytes())
         reached = totals - (np.zeros_like(costs) if segment.after_cut else costs)
         origins.append(reached.argmax(axis=1)[which])
         totals = reached.max(axis=1)[which] + segment.scores

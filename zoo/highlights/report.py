@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,7 +11,8 @@ import jinja2
 import numpy as np
 
 from pano360.coordinates import to_angles
-from pano360.outputs import PathLike, whole_file
+from pano360.errors import OutputError
+from pano360.outputs import PathLike, check_file, whole_file
 from pano360.overlay import overlay
 from pano360.plan import Plan, Shot
 from pano360.projection import project
@@ -20,8 +22,18 @@ from pano360.source import Source
 from pano360.writing import encode_picture
 from zoo.highlights.findings import Pick
 
+MARK = b'<meta name="generator" content="zoo360">'
 PANORAMA = (1536, 768)
 MAP = (640, 320)
+
+
+def check_report(out: Path) -> None:
+    """Refuse a name that cannot be written, or that another page has."""
+    check_file(out)
+    if out.exists():
+        with out.open("rb") as page:
+            if MARK not in page.read(1000):
+                raise OutputError(f"{out} is not a report, and would be replaced. Move it, or give another --out.")
 
 
 def write_report(

@@ -51,8 +51,7 @@ def scan(
         done = found[-1].end - start if found else 0
         bar = stack.enter_context(tqdm(desc="Scoring", total=end - start, initial=done, bar_format=PROGRESS, delay=1))
         for segment in itertools.islice(segments, 1 if found else 0, None):
-            found.append(search(segment, found[-1].best_view if found else None))
-            cache.add(len(found) - 1, found[-1])
+            found.append(cache.add(len(found), search(segment, found[-1].best_view if found else None)))
             bar.update(min(segment.end - start, bar.total) - bar.n)
         cache.finish(len(found))
         return found

@@ -1,5 +1,6 @@
 """The Composition View Score model (Yu et al., AAAI 2018) and its two ablations."""
 
+import math
 from collections.abc import Sequence
 
 import keras
@@ -68,8 +69,8 @@ def cvs(
     """
     if not streams or not set(streams) <= {"motion", "appearance"}:
         raise InputError(f"streams takes motion, appearance or both, not {streams}.")
-    if not bandwidth > 0:
-        raise InputError(f"bandwidth must be above zero, not {bandwidth}.")
+    if not (0 < bandwidth < math.inf and 0 <= slope <= 1):
+        raise InputError(f"bandwidth must be above zero and slope from 0 to 1, not {bandwidth} and {slope}.")
     cells, chosen = k + CELLS_REMOVED, []
     if "motion" in streams:
         chosen.append(motion_stream(cells, c3d_weights, c3d_width))

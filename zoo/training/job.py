@@ -47,22 +47,25 @@ def train(
         changes: Any of the preset's settings, such as `epochs=4`.
     """
     lookup(model)
-    run = RunFolder(Path(out or Path("runs", model)))
+    out = out or Path("runs", model)
+    check_folder(out)
+    run = RunFolder(Path(out))
     if resume:
         settings = resumed_settings(run.read_settings(), model, data, preset, start, changes)
-        check_folder(run.path)
+        run.check_resumable()
     else:
         settings = new_settings(model, data, preset, start, changes)
         run.check_new()
     if cache is not None:
         check_folder(cache)
-    _run(settings, run, None if cache is None else Path(cache))
+        settings = dataclasses.replace(settings, cache=str(Path(cache).resolve()))
+    _run(settings, run)
     if settings.data is None:
         log.warning("This model learned a small generated sample: it is only a demonstration. Give --data.")
     return run.path
 
 
-def _run(settings: Settings, run: RunFolder, cache: Path | None) -> None:
+def _run(settings: Settings, run: RunFolder) -> None:
     import keras
 
     from tfrecords.reading import naming_damage
@@ -70,6 +73,7 @@ def _run(settings: Settings, run: RunFolder, cache: Path | None) -> None:
     from zoo.training.loop import Diverged, fit
 
     task, preset = lookup(settings.model).task, preset_of(settings)
+    cache = None if settings.cache is None else Path(settings.cache)
     strategy = open_strategy()
     chief = is_chief(strategy)
     records = None if settings.data is None else read_manifest(settings.data, task.records)
@@ -78,7 +82,10 @@ def _run(settings: Settings, run: RunFolder, cache: Path | None) -> None:
         raise InputError(f"{settings.data} does not hold the records that {run.path} was trained on.")
     keras.utils.set_random_seed(preset.recipe.seed)
     with strategy.scope():
-        model = create(settings.model, **preset.config) if settings.start is None else load(settings.start)
+        if settings.start is None:
+            model = create(settings.model, **preset.config)
+        else:
+            model = load(settings.start, preset.config.get("backbone_weights"))
     if model.name != settings.model:
         raise InputError(f"{settings.start} is a {model.name}, not a {settings.model}.")
     with contextlib.ExitStack() as stack:

@@ -30,9 +30,11 @@ def new_settings(
     if preset not in presets:
         raise InputError(f"{model} has no preset {preset!r}. It has: {', '.join(presets)}.")
     chosen = presets[preset].changed(_with_full_paths(changes))
-    if start is not None and (fixed := changes.keys() & chosen.config.keys()):
-        raise InputError(f"{min(fixed)} cannot be set with --from, which keeps the trained model's shape.")
-    return Settings(model, preset, _records(data), None, _start(start), chosen.settings())
+    fixed = set() if start is None else chosen.config.keys() - {"backbone_weights"}
+    if refused := fixed & changes.keys():
+        raise InputError(f"{min(refused)} cannot be set with --from, which keeps the trained model's shape.")
+    values = {name: value for name, value in chosen.settings().items() if name not in fixed}
+    return Settings(model, preset, _records(data), None, _start(start), values)
 
 
 def resumed_settings(
@@ -51,7 +53,9 @@ def resumed_settings(
     for name, value in given.items():
         if value != kept[name] and name not in FREE_ON_RESUME:
             raise InputError(f"This run has {name} {kept[name]}, and cannot be resumed with {value}.")
-    return dataclasses.replace(saved, data=_records(data or saved.data), values=values)
+    return dataclasses.replace(
+        saved, data=_records(data or saved.data), values={name: values[name] for name in saved.values}
+    )
 
 
 def _records(data: PathLike | None) -> str | None:

@@ -21,7 +21,8 @@ class Settings:
         data: The records' folder, or None for the generated sample.
         records: Their identity, so that a run is not resumed on other data.
         start: The trained model that is fine-tuned, if any.
-        values: The preset's settings after the user's changes.
+        values: The preset's settings after the user's changes. With `start`, the model's own are left out.
+        cache: The folder that keeps frozen features, if the user named one.
     """
 
     model: str
@@ -30,6 +31,7 @@ class Settings:
     records: str | None
     start: str | None
     values: dict[str, Any]
+    cache: str | None = None
 
 
 class RunFolder:
@@ -50,7 +52,18 @@ class RunFolder:
         """Refuse a folder that holds anything but a run that never finished an epoch."""
         if self.model.exists() or self.best.exists():
             raise OutputError(f"{self.path} already holds a run. Go on with --resume, or give another --out.")
-        check_folder(self.path, empty=not self.settings.exists() and any(self.path.glob("[!.]*")))
+        try:
+            self.read_settings()
+        except InputError:
+            if any(self.path.glob("[!.]*")):
+                check_folder(self.path, empty=True)
+        check_folder(self.path)
+
+    def check_resumable(self) -> None:
+        """Refuse to start a trained run again from nothing. After one epoch, `best` is written just before `last`."""
+        if not self.last.exists() and (self.model.exists() or self.history.exists() or self.logs.exists()):
+            raise InputError(f"{self.last} is gone, so the run cannot go on. Start a new one, with --from if you can.")
+        check_folder(self.path)
 
     def read_settings(self) -> Settings:
         if not self.settings.is_file():

@@ -3,15 +3,15 @@
 import hashlib
 import math
 import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
+from filelock import FileLock
 from tqdm import tqdm
 
 from pano360.errors import OutputError
-from pano360.outputs import check_space, whole_file
+from pano360.outputs import check_space
 from tfrecords.manifest import Manifest
 from tfrecords.triplets.index import ViewIndex
 from tfrecords.triplets.reading import decode_clip, views
@@ -41,14 +41,23 @@ class FeatureFile:
 
     @property
     def missing_bytes(self) -> int:
-        size = self._count * self._row_bytes
-        return 0 if self.path.is_file() and self.path.stat().st_size == size else size
+        return (self._count - self._rows_done()) * self._row_bytes
+
+    def drop_others(self) -> None:
+        for file in set(self.path.parent.glob("*.bin")) - {self.path}:
+            file.unlink(missing_ok=True)
 
     def compute(self) -> None:
-        """Write the file, unless it is there."""
-        if not self.missing_bytes:
-            return
-        shutil.rmtree(self.path.parent, ignore_errors=True)
+        """Add the rows that the file lacks. Another run that wants the same file waits its turn."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path.with_name(".lock")):
+            if self.missing_bytes:
+                self._append(self._rows_done())
+
+    def _rows_done(self) -> int:
+        return self.path.stat().st_size // self._row_bytes if self.path.exists() else 0
+
+    def _append(self, done: int) -> None:
         stream = self._stream
 
         @tf.function(reduce_retracing=True)
@@ -57,9 +66,12 @@ class FeatureFile:
             values = stream.network(resampled, training=False) if stream.frozen else tf.round(resampled)
             return tf.saturate_cast(values, self.dtype)
 
-        clips = views(self._records, self._split).map(lambda view: decode_clip(view, stream.resampler.frames))
-        bar = tqdm(total=self._count, desc=f"{stream.network.name}, {self._split}", unit="view", leave=False, delay=1)
-        with bar, whole_file(self.path) as partial, partial.open("wb") as file:
+        wanted = views(self._records, self._split).skip(done)
+        clips = wanted.map(lambda view: decode_clip(view, stream.resampler.frames))
+        title = f"{stream.network.name}, {self._split}"
+        bar = tqdm(desc=title, total=self._count, initial=done, unit="view", leave=False, delay=1)
+        with bar, self.path.open("ab") as file:
+            file.truncate(done * self._row_bytes)
             for batch in clips.batch(BATCH).prefetch(2):
                 try:
                     file.write(rows(batch).numpy().tobytes())
@@ -83,6 +95,8 @@ class FeatureFile:
 
 def compute_all(files: list[FeatureFile], cache: Path) -> None:
     """Fill the cache, or refuse at once if it would not fit."""
+    for file in files:
+        file.drop_others()
     check_space(cache, sum(file.missing_bytes for file in files), "The cached features (see --cache)")
     for file in files:
         file.compute()

@@ -1,6 +1,7 @@
 """Training a view-scoring model to rank professional over casual over random views."""
 
 import functools
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from pano360.command import log
 from pano360.errors import InputError
 from tfrecords.manifest import TRAIN, VALIDATION, Manifest
 from tfrecords.triplets.index import ViewIndex
-from tfrecords.triplets.reading import decode_clip, views
+from tfrecords.triplets.preview import first_stills
+from tfrecords.triplets.schema import RANKS
 from zoo.views.accuracy import accuracies
 from zoo.views.features import BATCH, FeatureFile, compute_all
 from zoo.views.parts import Parts
@@ -83,14 +85,17 @@ class RankingObjective:
         return accuracies(self._validation_scores, self._validation)
 
     def picture(self) -> np.ndarray | None:
-        """Validation views from the highest score, on the left, to the lowest."""
-        if not len(self._validation_scores):
-            return None
-        order = np.argsort(-self._validation_scores)
-        chosen = order[np.linspace(0, len(order) - 1, PICTURES).astype(int)]
-        numbered = views(self._records, VALIDATION).enumerate().filter(lambda row, _: tf.reduce_any(row == chosen))
-        stills = {int(row): decode_clip(view, frames=1)[0].numpy() for row, view in numbered}
-        return np.hstack([stills[row] for row in chosen])
+        """Some validation views, from the highest score, on the left, to the lowest."""
+        rows = sorted(self._stills, key=lambda row: -self._validation_scores[row])
+        return np.hstack([self._stills[row] for row in rows]) if rows else None
+
+    @functools.cached_property
+    def _stills(self) -> dict[int, np.ndarray]:
+        """The first view of some validation shards, by its number."""
+        shards = self._records.select(VALIDATION)
+        firsts = np.cumsum([0] + [shard.count * len(RANKS[shard.part]) for shard in shards])
+        chosen = range(0, len(shards), math.ceil(len(shards) / PICTURES) or 1)
+        return {int(firsts[n]): first_stills(self._records, shards[n], 1)[0] for n in chosen}
 
     def _read(self, split: str, rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
         return tuple(file.read(rows) for file in self._files[split])

@@ -25,7 +25,7 @@ def write_footage(folder: Path, clips: int) -> None:
     """Film `clips` sources for each of `professional/` and `casual/`, and a third as many for `panoramas/`."""
     counts = {"professional": clips, "casual": clips, "panoramas": max(2, clips // 3)}
     files = [
-        folder / part / f"{number}{'.jpg' if number % PHOTO_EVERY == PHOTO_EVERY - 1 else '.mp4'}"
+        folder / part / f"{part}{number}{'.jpg' if number % PHOTO_EVERY == PHOTO_EVERY - 1 else '.mp4'}"
         for part, count in counts.items()
         for number in range(count)
     ]
