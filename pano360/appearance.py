@@ -27,7 +27,8 @@ class Look:
     Attributes:
         kind: "sphere", with its `layout`; or "flat", "fisheye", "pair" (stereo, but not of spheres), "grid" (cube
             faces that do not join), "half" (poles but no seam), "band" (a seam but no poles), "stretched" (a
-            sphere in an unusual shape), or "blank" (too little to go on).
+            sphere in an unusual shape), "flawed" (edges that nearly join, or a cut down the middle), or "blank"
+            (too little to go on).
         is_clear: Whether the evidence is strong, and not just consistent with the verdict.
     """
 
@@ -51,8 +52,12 @@ class _Join:
         return cls(_distance(one[0], other[0]), near, far)
 
     @property
+    def has_step(self) -> bool:
+        return self.jump > 2.5 * self.near
+
+    @property
     def is_broken(self) -> bool:
-        return self.jump > 2.5 * self.near and self.jump > self.far
+        return self.has_step and self.jump > self.far
 
     @property
     def is_clear(self) -> bool:
@@ -125,12 +130,13 @@ def _look_at_eye(picture: np.ndarray, aspect: float | None, eac: Layout) -> Look
     if seam.is_broken:
         is_square = aspect is not None and 0.9 < aspect < 1.1
         return Look("half" if has_poles and is_square else "flat")
-    if has_poles and seam.is_clear:
-        return Look("sphere", Layout()) if is_usual else Look("stretched")
+    is_clear, signs = has_poles and seam.is_clear, (has_poles, seam.is_seamless)
     # Hardly any flat footage is 2:1, so there one sign is enough. An eye of a pair needs both.
-    signs = has_poles, seam.is_seamless
-    if (aspect is None and all(signs)) or (aspect is not None and _is_two_to_one(aspect) and any(signs)):
-        return Look("sphere", Layout(), is_clear=False)
+    if is_clear or (all(signs) if aspect is None else _is_two_to_one(aspect) and any(signs)):
+        # A plain wall and floor, or two fisheye pictures, come close. A poor stitch still has true poles.
+        if any(_is_cut_at(columns, index) for index in (0, len(columns) // 2)) and not _poles_converge(picture):
+            return Look("flawed", is_clear=False)
+        return Look("sphere", Layout(), is_clear) if is_usual else Look("stretched")
     if has_poles:
         return Look("blank", is_clear=False)
     return Look("band" if seam.is_clear and (aspect or 0) > 2 else "flat")
@@ -145,6 +151,22 @@ def _has_poles(picture: np.ndarray) -> bool:
     roughness = np.abs(np.diff(picture, axis=1)).mean(axis=(1, 2))
     quarter = len(picture) // 4
     return bool(max(roughness[0], roughness[-1]) < 0.5 * (roughness[quarter:-quarter].mean() + 0.2))
+
+
+def _poles_converge(picture: np.ndarray) -> bool:
+    """Whether the first and last rows are each of one colour, or nearer to it than rows further in."""
+    inward = len(picture) // 16
+    rows = picture[[0, -1, inward, -1 - inward]]
+    spread = np.abs(rows - np.median(rows, axis=1, keepdims=True)).mean(axis=(1, 2))
+    return bool(np.all(spread[:2] < np.maximum(0.8 * spread[2:], 2.0)))
+
+
+def _is_cut_at(columns: np.ndarray, index: int) -> bool:
+    """Whether the picture breaks off before this column. Fine detail still crosses a mere step in exposure."""
+    steps = np.array([0, 1, len(columns) // 16])
+    before, after = columns[index - 1 - steps], columns[index + steps]
+    detail = (line - cv2.blur(line, (1, 15)) for line in (before[0], after[0]))
+    return _Join.of(before, after).has_step and _correlation(*detail) < 0.35
 
 
 def _cube_join(picture: np.ndarray, layout: Layout) -> _Join:

@@ -9,7 +9,7 @@ from typing import Self
 import av
 from av.container import InputContainer
 
-from pano360.containers import damaged, open_container, packets
+from pano360.containers import damaged, decode, decoder_options, open_container, packets
 from pano360.track import Track
 
 SLACK = 1e-3
@@ -157,7 +157,7 @@ class Decoder(Demuxer):
                 if time <= self._wanted:
                     passed = max(passed, time)
             try:
-                pictures = codec.decode(packet)
+                pictures = decode(codec, packet)
             except av.FFmpegError as error:
                 raise damaged(track.path, max(last, entry or 0)) from error
             for picture in pictures:
@@ -168,8 +168,3 @@ class Decoder(Demuxer):
                 if time > last:
                     last = time
                     yield Frame(time, picture)
-
-
-def decoder_options(codec: str) -> dict[str, str]:
-    """Options that make a decoder report damage. H.264's marks frames instead, and is too strict after seeks."""
-    return {} if codec == "h264" else {"err_detect": "explode"}

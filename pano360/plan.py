@@ -175,14 +175,30 @@ def _read(path: Path) -> Any:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except json.JSONDecodeError as error:
         where = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{path} is not valid JSON at {where}: {error.msg}.") from error
+        raise InputError(f"{path} is not valid JSON at {where}: {_json_problem(error)}.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not a plan, which is JSON text in UTF-8.") from error
 
 
+def _json_problem(error: json.JSONDecodeError) -> str:
+    """The slips of hand editing by name, since the parser says only what it expected."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not before and not rest:
+        return "the file is empty"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return f"remove the comma before this {rest[0]}"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if rest.startswith(("'", "\N{LEFT DOUBLE QUOTATION MARK}", "\N{RIGHT DOUBLE QUOTATION MARK}")):
+        return 'use straight double quotes (")'
+    if error.msg.startswith("Invalid \\"):
+        return "write a path with / in place of \\"
+    return error.msg
+
+
 def _parse_plan(data: Any, folder: Path) -> Plan:
     if isinstance(data, dict) and (isinstance(version := data.get("version", VERSION), bool) or version != VERSION):
-        raise InputError(f'"version" is {_show(version)}, and this zoo360 reads version {VERSION}.')
+        raise InputError(f'"version" is {_show(version)}, and this zoo360 reads only "version": {VERSION}.')
     _check_keys(data, ("version", "source", "shots"), ("aspect", "layout", "checksum"))
     shots = [_at(f"shot {number}", _parse_shot, shot) for number, shot in enumerate(_list(data, "shots"), 1)]
     aspect = "16:9" if data.get("aspect") is None else data["aspect"]

@@ -110,6 +110,8 @@ def _advice(track: Track, tag: Tag, look: Look) -> str:
         "band": "looks like a panorama without its poles. If so, give its span in degrees, such as "
         f"--layout cropped-360x{max(1, round(360 / _aspect(track)))}.",
         "stretched": "may be a sphere, but has an unusual shape for one. If it is, give --layout equirectangular.",
+        "flawed": "has no 360 tag, and does not join up as a sphere does. If it is from two fisheye lenses, stitch it "
+        "first. If it is a sphere, give --layout equirectangular.",
         "blank": "has no 360 tag, and too little detail to tell if it is a sphere. If it is, give --layout "
         "equirectangular.",
         "flat": "looks like ordinary flat footage: it has no 360 tag, and its edges do not meet as a sphere's do. "

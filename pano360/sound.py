@@ -1,11 +1,13 @@
 """A source's sound by timestamp, as stereo that faces the view and joins without clicks."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Self
 
 import av
 import numpy as np
+from av.stream import Disposition
 
 from pano360.containers import damaged, open_container, packets
 from pano360.coordinates import rotation
@@ -23,10 +25,10 @@ _MICROPHONE_ANGLE = np.radians(60)
 
 
 class SoundReader:
-    """Samples of a source's first playable sound track, at 48 kHz. Where it has none, there is silence.
+    """Samples of a source's sound, at 48 kHz, from the track that players choose. Where it has none, there is silence.
 
     Attributes:
-        is_ambisonic: Whether `read` gives the channels W, Y, Z and X (AmbiX) instead of left and right.
+        is_ambisonic: Whether `read` gives W, Y, Z and X (AmbiX) before left and right, which are then head-locked.
     """
 
     def __init__(self, source: Source) -> None:
@@ -36,7 +38,7 @@ class SoundReader:
         if not playable:
             self.close()
             raise InputError(f"The sound of {source.path} cannot be decoded. Export it with AAC sound first.")
-        self._stream = playable[0]
+        self._stream = max(playable, key=lambda stream: Disposition.default in stream.disposition)
         layout = self._stream.layout
         self.is_ambisonic = layout.name.startswith("ambisonic") or (
             source.sphere is not None and layout.nb_channels in (4, 9, 16)
@@ -51,7 +53,7 @@ class SoundReader:
             self._blocks = self._decode(first)
             self._block = next(self._blocks, None)
         self._position = stop = first + count
-        out = np.zeros((4 if self.is_ambisonic else 2, count), np.float32)
+        out = np.zeros((6 if self.is_ambisonic else 2, count), np.float32)
         while self._block is not None:
             begin, samples = self._block
             end = begin + samples.shape[1]
@@ -79,7 +81,8 @@ class SoundReader:
                 stamp = None if block.time is None else round((block.time - self._track.origin) * SAMPLE_RATE)
                 if position is None or (stamp is not None and abs(stamp - position) > _DRIFT):
                     position = stamp or 0
-                yield position, block.to_ndarray().reshape(block.samples, -1).T[:4].astype(np.float32) / 2**31
+                samples = block.to_ndarray().reshape(block.samples, -1).T.astype(np.float32) / 2**31
+                yield position, _first_order(samples) if self.is_ambisonic else samples
                 position += block.samples
 
     def _frames(self, time: float) -> Iterator[av.AudioFrame]:
@@ -145,10 +148,19 @@ class Soundtrack:
 
 
 def stereo_mix(view: View) -> np.ndarray:
-    """The matrix (2, 4) from AmbiX to two cardioid microphones, 60 degrees left and right of the view."""
+    """The matrix (2, 6) for two cardioid microphones, 60 degrees left and right of the view, and head-locked sound."""
     sin, cos = np.sin(_MICROPHONE_ANGLE), np.cos(_MICROPHONE_ANGLE)
     right, up, forward = rotation(view.yaw, view.pitch) @ np.array([[-sin, sin], [0, 0], [cos, cos]])
-    return 0.5 * np.stack([np.ones(2), -right, up, forward], axis=1).astype(np.float32)
+    return np.hstack([0.5 * np.stack([np.ones(2), -right, up, forward], axis=1), np.eye(2)]).astype(np.float32)
+
+
+def _first_order(samples: np.ndarray) -> np.ndarray:
+    """W, Y, Z and X, then the head-locked pair that may follow the (order + 1) ** 2 channels of a sound field."""
+    field, kept = math.isqrt(len(samples)) ** 2, np.zeros((6, samples.shape[1]), np.float32)
+    kept[: min(field, 4)] = samples[: min(field, 4)]
+    if len(samples) == field + 2:
+        kept[4:] = samples[field:]
+    return kept
 
 
 def fade_out(sound: np.ndarray) -> np.ndarray:

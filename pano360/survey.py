@@ -17,10 +17,12 @@ import av
 import cv2
 import numpy as np
 
+from pano360.containers import decoder_options
 from pano360.cuts import MIN_DISTANCE, distance, thumbnail
-from pano360.decoding import Demuxer, Frame, decoder_options
+from pano360.decoding import Demuxer, Frame
 from pano360.errors import InputError
 from pano360.track import Track
+from pano360.units import ZEROS, has_lengths, split_units
 
 SHORTEST_GAP, LONGEST_GAP = 0.25, 6.0
 """Keyframes closer than this save nothing, and those further apart say too little of what lies between."""
@@ -28,7 +30,6 @@ SHORTEST_GAP, LONGEST_GAP = 0.25, 6.0
 _MOTION_GAP = 2.5
 """Over longer gaps, steady motion changes the picture as much as a cut does."""
 _WORKERS = min(4, os.cpu_count() or 1)
-_ZEROS = bytes(64)
 
 
 @dataclass(frozen=True)
@@ -117,8 +118,7 @@ def _recoloured_share(before: np.ndarray, after: np.ndarray) -> float:
 
 def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
     """The groups of pictures from before `start`. The last is open-ended, and covers anything unreadable."""
-    codec = demuxer.stream.codec_context
-    has_lengths = codec.name in ("h264", "hevc") and (codec.extradata or b"")[:1] == b"\1"
+    is_chain = has_lengths(demuxer.stream.codec_context)
     pending: deque[_Group] = deque()
     try:
         for packet in demuxer.packets(start):
@@ -134,7 +134,8 @@ def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
             # In an open group, some packets after a keyframe are shown before it.
             group = next((group for group in reversed(pending) if time >= group.start), None)
             if group is not None:
-                group.is_sound &= _looks_whole(bytes(packet), has_lengths)
+                data = bytes(packet)
+                group.is_sound &= ZEROS not in data and not (is_chain and split_units(data) is None)
                 if packet is not group.packet:
                     group.sizes.append(packet.size)
             if time > end:
@@ -142,16 +143,6 @@ def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
     except InputError:
         pass  # Decoding the last group finds the damage again, if it lies in the part that is wanted.
     yield from pending or [_Group(start, None)]
-
-
-def _looks_whole(data: bytes, has_lengths: bool) -> bool:
-    """Whether a packet has no run of zeros and, if it is a chain of units with lengths, the chain adds up."""
-    position = 0
-    while has_lengths and position < len(data):
-        position += 4 + int.from_bytes(data[position : position + 4])
-        if data[position : position + 4] == bytes(4):
-            return False
-    return position in (0, len(data)) and _ZEROS not in data
 
 
 def _with_keyframes(groups: Iterator[_Group], demuxer: Demuxer, pool: ThreadPoolExecutor) -> Iterator[_Group]:

@@ -12,7 +12,15 @@ import numpy as np
 from av.container import InputContainer
 
 from pano360.colour import Colour
-from pano360.containers import STILL_FORMATS, open_container, video_streams
+from pano360.containers import (
+    SIZE_LIMIT,
+    STILL_FORMATS,
+    check_one_clock,
+    decode,
+    decoder_options,
+    open_container,
+    video_streams,
+)
 from pano360.errors import InputError
 from pano360.shapes import MAX_SIDE, Size
 
@@ -20,6 +28,8 @@ STILL_DURATION = 5.0
 """A still lasts one segment."""
 
 _UNTIMED = ("avi", "asf")
+_STATED_LENGTH = ("matroska,webm", "avi", "flv", "mxf")
+"""Formats that state their length in a header, which survives when the end is lost."""
 _TILED_BRANDS = ("heic", "heix", "mif1", "avif")
 
 
@@ -32,9 +42,8 @@ class Orientation:
     flip: bool = False
 
     @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Orientation":
-        """From the display matrix, which FFmpeg also derives from a photo's EXIF data."""
-        matrix = side_data(frame, "DISPLAYMATRIX")
+    def of(cls, matrix: bytes | None) -> "Orientation":
+        """From a display matrix, which FFmpeg also derives from a photo's EXIF data."""
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
@@ -87,12 +96,6 @@ class Track:
         return self.orientation.apply(self.colour.to_rgb(frame, self.orientation.size(size)))
 
 
-def side_data(frame: av.VideoFrame, kind: str) -> bytes | None:
-    """A frame's side data of one kind."""
-    data = frame.side_data.get(kind)
-    return None if data is None else bytes(data)
-
-
 def probe(path: Path) -> tuple[Track, av.VideoFrame]:
     """A file's track and its first frame. Raises `InputError` if it has none, or is too large or cut short."""
     with open_container(path) as container:
@@ -115,7 +118,8 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
         # Decoding times run ahead of the frames that they stand in for, so the length goes by them alone.
         first = origin if has_display_times else float((stream.start_time or 0) * (stream.time_base or 0))
         rate = _rate(stream)
-        orientation = Orientation.of(frame)
+        side_data = _side_data(frame)
+        orientation = Orientation.of(side_data.get("DISPLAYMATRIX"))
         pixel_aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
         track = Track(
             path=path,
@@ -135,10 +139,22 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
                 other.codec_context and (other.width, other.height) == (stream.width, stream.height)
                 for other in streams[1:]
             ),
-            spherical=side_data(frame, "SPHERICAL"),
-            stereo=side_data(frame, "STEREO3D"),
+            spherical=side_data.get("SPHERICAL"),
+            stereo=side_data.get("STEREO3D"),
         )
+        check_one_clock(container, stream, path)
     return track, frame
+
+
+def _side_data(frame: av.VideoFrame) -> dict[str, bytes]:
+    """What a frame carries beside its pixels, by kind."""
+    # PyAV 18 frees the name of a PNG's colour profile twice, which crashes the process, so the profile goes first.
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1))
+    graph.link_nodes(source, graph.add("sidedata", "mode=delete:type=ICC_PROFILE"), graph.add("buffersink"))
+    graph.vpush(frame)
+    return {data.type.name: bytes(data) for data in graph.vpull().side_data.values()}
 
 
 def _check_size(path: Path, width: int, height: int) -> None:
@@ -147,12 +163,10 @@ def _check_size(path: Path, width: int, height: int) -> None:
 
 
 def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream, is_still: bool) -> av.VideoFrame:
-    stream.codec_context.options = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
-    if is_still:
-        stream.codec_context.options["err_detect"] = "explode"
+    stream.codec_context.options = SIZE_LIMIT | (decoder_options(stream.codec_context.name) if is_still else {})
     try:
         packets = itertools.dropwhile(lambda packet: packet.size and not packet.is_keyframe, container.demux(stream))
-        return next(frame for packet in packets for frame in packet.decode())
+        return next(frame for packet in packets for frame in decode(stream.codec_context, packet))
     except (av.FFmpegError, StopIteration) as error:
         raise InputError(
             f"{path} cannot be decoded: it is truncated, damaged, not a {'picture' if is_still else 'video'}, "
@@ -177,8 +191,7 @@ def _end(path: Path, container: InputContainer, stream: av.VideoStream, rate: Fr
         raise InputError(f"{path} is truncated: its last frames are missing. Copy or download it again.")
     promised = (container.duration or 0) / av.time_base
     finish = (container.start_time or 0) / av.time_base + promised
-    # Only these state their length in a header that survives when the end is lost.
-    least = promised - max(0.25, float(2 / rate)) if container.format.name in ("matroska,webm", "avi") else -math.inf
+    least = promised - max(0.25, float(2 / rate)) if container.format.name in _STATED_LENGTH else -math.inf
     for margin in 1, 8, 64, math.inf:
         try:
             if margin < promised:

@@ -161,6 +161,22 @@ def test_flat_footage_is_told_apart(tmp_path, shape):
     assert open_flat(path).layout == "flat"
 
 
+@pytest.mark.parametrize(("has_poles", "has_break"), [(True, True), (False, False), (False, True)])
+def test_a_step_at_the_seam_needs_true_poles_or_detail_that_crosses_it(tmp_path, has_poles, has_break):
+    left, right = np.random.default_rng(0).normal(0, 11, (2, 256, 1, 1))
+    ramp = np.linspace(0, 1, 512)[:, None]
+    flaws = 6 * ramp + (left * (1 - ramp) + right * ramp if has_break else left)
+    image = SPHERE + flaws * np.hanning(256)[:, None, None]
+    if not has_poles:  # A plain floor, unevenly lit.
+        image[-30:] = 100 + 40 * np.hanning(512)[:, None]
+    path = make_picture(tmp_path / "a.png", image.clip(0, 255).astype(np.uint8))
+    if has_poles or not has_break:
+        assert open_source(path).layout == "equirectangular"
+    else:
+        with pytest.raises(InputError, match="does not join up"):
+            open_source(path)
+
+
 def test_an_opening_title_does_not_decide(tmp_path):
     frames = [flat_scene((448, 252))] * 2 + [STORED["equirectangular"]] * 18
     assert open_source(make_video(tmp_path / "a.mp4", frames)).layout == "equirectangular"

@@ -182,6 +182,38 @@ def test_ambisonic_sound_faces_the_view(tmp_path, settings):
     assert facing[0] == pytest.approx(facing[1], rel=0.05) and facing[0] > 2 * away[0]
 
 
+def add_sound(source, tracks):
+    """A copy of a video with Opus tracks, each given as (layout, samples, whether it is the default)."""
+    with av.open(str(source)) as old, av.open(str(source.with_suffix(".mkv")), "w") as new:
+        video = new.add_stream_from_template(old.streams.video[0])
+        streams = [new.add_stream("libopus", 48000, layout=layout) for layout, _, _ in tracks]
+        for stream, (layout, _, is_default) in zip(streams, tracks, strict=True):
+            stream.disposition = int(is_default)
+            stream.codec_context.options = {"mapping_family": "2" if "ambisonic" in layout else "0"}
+        for packet in old.demux():
+            if packet.size:
+                packet.stream = video
+                new.mux(packet)
+        for stream, (layout, samples, _) in zip(streams, tracks, strict=True):
+            block = av.AudioFrame.from_ndarray(samples.T.reshape(1, -1), "flt", layout)
+            block.sample_rate, block.pts = 48000, 0
+            new.mux(stream.encode(block) + stream.encode(None))
+    return source.with_suffix(".mkv")
+
+
+@pytest.mark.parametrize(
+    "tracks",
+    [
+        [("stereo", tone(1, gains=(0, 0.4)), False), ("stereo", tone(1, gains=(0.4, 0)), True)],
+        [("ambisonic 1+stereo", tone(1, gains=(0, 0, 0, 0, 0.4, 0)), True)],
+    ],
+    ids=["default-track", "head-locked"],
+)
+def test_the_sound_is_what_a_player_gives(tmp_path, tracks):
+    source = add_sound(make_video(tmp_path / "a.mp4", footage(1)), tracks)
+    np.testing.assert_allclose(loudness(read_sound(reel(source, [held(0, 1, 120)]))), [0.283, 0], atol=0.02)
+
+
 def test_surround_sound_is_mixed_down_without_clipping(tmp_path):
     source = make_video(tmp_path / "a.mkv", footage(1), sound=tone(1, gains=[0.8] * 6), sound_codec="flac")
     assert 0.6 < np.abs(read_sound(reel(source, [held(0, 1)]))).max() < 0.95

@@ -149,3 +149,17 @@ def test_damage_part_way_is_an_error(tmp_path, skim, name, fill, frames):
     with pytest.raises(InputError, match=r"damaged at about [3-6]\.\d s"):
         list(read_segments(source, SIZE, frames))
     assert len(list(read_segments(source, SIZE, frames, end=2))) == 1
+
+
+@pytest.mark.parametrize("frames", [1, 16], ids=["skimmed", "in-full"])
+@pytest.mark.parametrize("name", ["fixed-groups.mp4", "open-groups.mp4"])
+def test_a_hole_inside_one_frame_is_an_error(tmp_path, skim, name, frames):
+    noise = np.random.default_rng(0).integers(0, 256, (40, 32, 64, 3), np.uint8)
+    path = make_video(tmp_path / name, noise, **ENCODINGS[name])
+    data = bytearray(path.read_bytes())
+    with av.open(str(path)) as container:
+        middle = [packet.pos + packet.size // 2 for packet in container.demux(video=0) if packet.size][26]
+    data[middle : middle + 80] = bytes(80)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match=r"damaged at about 2\.\d s"):
+        list(read_segments(open_source(path, "equirectangular"), SIZE, frames))

@@ -7,10 +7,12 @@ import av
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from support.videos import difference, flat_scene, footage, make_picture, make_video, number_in, scene, tone
 
 from pano360.decoding import Decoder
 from pano360.errors import InputError
+from pano360.segments import sample_frames
 from pano360.source import media_files, open_flat, open_source
 
 ENCODINGS = {
@@ -141,6 +143,31 @@ def test_what_is_not_a_video_is_refused(tmp_path):
         assert cause in refusal(tmp_path / name)
 
 
+@pytest.mark.parametrize(("name", "lengths"), [("a.ts", (40, 30)), ("a.mpg", (25, 800))])
+def test_recordings_put_end_to_end_are_refused(tmp_path, name, lengths):
+    path, codec = tmp_path / name, "libx264" if name == "a.ts" else "mpeg2video"
+    parts = [make_video(path, [scene((64, 32))] * length, 25, codec=codec).read_bytes() for length in lengths]
+    path.write_bytes(b"".join(parts))
+    with pytest.raises(InputError, match="several recordings"):
+        list(sample_frames(open_source(path, "equirectangular"), (64, 32)))
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("a.png", {"icc_profile": bytes(200)}),
+        ("a.tif", {"dpi": (300, 300), "icc_profile": bytes(200)}),
+        ("a.tif", {"compression": "jpeg", "quality": 95}),
+        ("a.jpg", {"icc_profile": bytes(200), "progressive": True, "quality": 95}),
+    ],
+)
+def test_pictures_as_editors_save_them(tmp_path, name, settings):
+    Image.fromarray(scene()).save(tmp_path / name, **settings)
+    assert difference(open_source(tmp_path / name).picture(), scene()) < 2
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:2000])
+    assert "damaged" in refusal(tmp_path / name)
+
+
 def test_sound_alone_is_refused(tmp_path):
     with av.open(str(tmp_path / "a.m4a"), "w") as container:
         stream = container.add_stream("aac", 48000, layout="stereo")
@@ -150,7 +177,7 @@ def test_sound_alone_is_refused(tmp_path):
     assert "only sound" in refusal(tmp_path / "a.m4a")
 
 
-@pytest.mark.parametrize("name", ["a.mp4", "faststart.mp4", "a.mkv", "a.jpg", "a.png"])
+@pytest.mark.parametrize("name", ["a.mp4", "faststart.mp4", "a.mkv", "a.flv", "a.jpg", "a.png"])
 def test_a_truncated_file_is_refused(tmp_path, name):
     path = tmp_path / name
     if path.suffix in (".jpg", ".png"):

@@ -1,3 +1,7 @@
+import csv
+import io
+import random
+
 import numpy as np
 import pytest
 
@@ -5,6 +9,7 @@ from pano360.errors import InputError
 from tfrecords.gaze.table import read_table
 
 CLEAN = "file,time,viewer,yaw,pitch\nb.mp4,0.5,Zoë,-10.25,3\nb.mp4,1,2,170,-45.5\n"
+SPANS = {"time": (0, 4000), "yaw": (-179, 179), "pitch": (-90, 90)}
 SAVED = {
     "clean": CLEAN,
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
@@ -71,3 +76,33 @@ def test_a_mistake_is_reported_with_its_line(tmp_path, text, message):
 def test_another_encoding_is_named_as_the_cause(tmp_path, encoding):
     with pytest.raises(InputError, match="UTF-8"):
         read(tmp_path, CLEAN, encoding)
+
+
+def test_any_table_is_read_back_however_it_is_saved_and_any_bad_cell_is_found(tmp_path):
+    chance = random.Random(0)
+    for _ in range(60):
+        columns = {name: [round(chance.uniform(*span), 3) for _ in range(5)] for name, span in SPANS.items()}
+        columns["viewer"] = ["p" + "".join(chance.choices(',;"|é ', k=3)) + "." for _ in range(5)]
+        mark, titles = chance.choice(".,"), chance.randrange(3)
+        names = chance.sample([*columns, "file"], 5)
+        cells = {name: [str(value).replace(".", mark) for value in columns[name]] for name in SPANS}
+        cells |= {"viewer": columns["viewer"], "file": ["a.mp4"] * 5}
+        dialect = {"delimiter": chance.choice(",;\t|"), "quoting": chance.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL])}
+
+        text = saved([["A study"]] * titles, names, cells, dialect)
+        points = read(tmp_path, text, chance.choice(["utf-8", "utf-8-sig"]))["a.mp4"].points
+        for name in SPANS:
+            assert getattr(points, name) == pytest.approx(columns[name])
+        assert points.viewer.tolist() == columns["viewer"]
+
+        name, row = chance.choice(list(SPANS)), chance.randrange(5)
+        cells[name][row] = chance.choice(["-999", "#N/A", "nan", "1e999", "1 2", "1_0", "--1"])
+        with pytest.raises(InputError, match=f"line {titles + row + 2}: {name} is"):
+            read(tmp_path, saved([["A study"]] * titles, names, cells, dialect))
+
+
+def saved(titles, names, cells, dialect):
+    text = io.StringIO()
+    rows = zip(*(cells[name] for name in names), strict=True)
+    csv.writer(text, **dialect).writerows([*titles, map(str.title, names), *rows])
+    return text.getvalue()

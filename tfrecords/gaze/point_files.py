@@ -73,7 +73,11 @@ def rows_by_file(source: Path, root: Path) -> dict[Path, list[tuple[Path, Rows]]
             if len(paths) == 1:
                 found[Path(os.path.normpath(paths[0]))].append((table, rows))
             else:
-                why = f"could be {paths[0]} or {paths[1]}. Give its folder too" if paths else f"is not in {root}"
+                why = (
+                    f"could be {paths[0]} or {paths[1]}. Give its folder too"
+                    if paths
+                    else f"is not in {root.absolute()}"
+                )
                 problems.append(f"{table}, line {rows.lines[0]}: {file} {why}.")
     refuse(problems)
     return found

@@ -1,0 +1,34 @@
+"""The units that an H.264 or HEVC packet is made of in MP4 and Matroska, which show damage without decoding."""
+
+import av
+
+ZEROS = bytes(64)
+"""An unfinished download or a bad sector leaves a run of zeros at least this long."""
+
+
+def has_lengths(codec: av.CodecContext | None) -> bool:
+    """Whether a stream's packets are chains of units, each after its length."""
+    return codec is not None and codec.name in ("h264", "hevc") and (codec.extradata or b"")[:1] == b"\1"
+
+
+def split_units(data: bytes) -> list[bytes] | None:
+    """A packet's units, or None if their lengths do not add up to it."""
+    units, position = [], 0
+    while position < len(data):
+        start = position + 4
+        position = start + int.from_bytes(data[position:start])
+        if not start < position <= len(data):
+            return None
+        units.append(data[start:position])
+    return units
+
+
+def has_hole(data: bytes, codec: str) -> bool:
+    """Whether zeros lie inside a slice of the picture. Both standards forbid that, yet decoders read them as data."""
+    if ZEROS not in data:
+        return False
+    # Encoders may pad a unit's end, and some put anything in the units that hold no picture.
+    return any(
+        (1 <= unit[0] & 31 <= 5 if codec == "h264" else unit[0] >> 1 < 32) and ZEROS in unit.rstrip(b"\0")
+        for unit in split_units(data) or ()
+    )
