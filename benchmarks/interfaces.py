@@ -31,7 +31,7 @@ pathlib.Path("again").write_text(str(time.perf_counter() - started))
 IN_AN_APP = """
 import cv2, keras, layers, numpy as np
 model = keras.models.load_model("{name}.keras")
-inputs = keras.tree.map_structure(lambda x: np.zeros((1, *x.shape[1:])) if None not in x.shape[1:] else None, model.input)
+inputs = {{x.name: np.zeros((1, *x.shape[1:])) for x in model.inputs if None not in x.shape[1:]}}
 def read(size): return cv2.resize(cv2.imread(file, cv2.IMREAD_COLOR_RGB), size, interpolation=cv2.INTER_AREA)[None]
 """
 

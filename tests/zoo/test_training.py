@@ -132,11 +132,11 @@ def test_a_nan_stops_the_run_and_keeps_the_last_good_model(small_triplets, tmp_p
 
 
 def test_early_stopping_saves_the_best_epoch_in_float32(plain, small_triplets, tmp_path, monkeypatch):
-    scores, weights = iter([0.5, 0.9, 0.6, 0.7, 1.0]), []
+    scores, weights, real = iter([0.5, 0.9, 0.6, 0.7, 1.0]), [], RankingObjective.validate
 
     def validate(self):
         weights.append(self.network.get_layer("decoder").get_weights())
-        return {"accuracy": next(scores)}
+        return real(self) | {"accuracy": next(scores)}
 
     monkeypatch.setattr(RankingObjective, "validate", validate)
     train("cvs_c3d", small_triplets, tmp_path, preset="demo", start=plain, patience=2, mixed_precision=True)

@@ -11,6 +11,8 @@ from pano360.projection import project
 from tfrecords.triplets.schema import resized
 
 LUMA = np.array([0.299, 0.587, 0.114])
+FLAT_SHARE = 0.93
+"""A flat view keeps this share of its pixels, which costs it what a panorama's coarse first reading costs."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Look:
 
     def of_flat(self, frames: np.ndarray) -> np.ndarray:
         """The clip of 4:3 frames."""
-        small = (self.width, round(self.width / ASPECT))
+        small = (round(FLAT_SHARE * self.width), round(FLAT_SHARE * self.width / ASPECT))
         return self._graded(resized(resized(frame, small), CLIP_SIZE) for frame in frames)
 
     def of_sphere(self, frames: np.ndarray, yaw: float, pitch: float) -> np.ndarray:
