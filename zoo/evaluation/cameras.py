@@ -74,7 +74,7 @@ def tracks(
 ) -> Iterator[tuple[str, list[list[Track]]]]:
     """Each row's name, and its tracks in each video. A model gives two rows: without stitching, and with.
 
-    Models are searched as in the paper or, with `refine`, as `zoo.highlight` does by default. `taken` names are avoided.
+    Models are searched as in the paper or, with `refine`, as `zoo.highlight` does. `taken` names are avoided.
     """
     plain = (CENTER, EYE_LEVEL, *ALIASES)
     names = [str(method) if method in plain else name_of(method) for method in methods]
