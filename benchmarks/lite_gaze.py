@@ -76,7 +76,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--saliency", default="spherical_unet_lite", metavar="MODEL")
     parser.add_argument("--views", default="cvs_lite", metavar="MODEL")
-    parser.add_argument("--turns", type=int, default=4)
+    parser.add_argument("--turns", type=int, default=8)
     arguments = parser.parse_args()
 
     def figures(image: np.ndarray, gaze: np.ndarray) -> list[tuple[float, float]]:

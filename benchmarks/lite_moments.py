@@ -20,7 +20,7 @@ from zoo.highlights.selection import Length, select
 
 STRETCHES, SECONDS = 60, 10
 LIVELY = ("church", "conductor", "dance", "guitarist", "motorbike", "parade", "pianist", "sitar")
-DEAD = ("empty", "empty", "empty, panning", "black", "blurred")
+DEAD = ("empty", "empty", "empty, drifting", "empty, panning", "black", "blurred")
 """A blurred stretch is a lively clip out of focus, so it still moves."""
 
 
@@ -40,7 +40,8 @@ def stretches(kinds: list[str], clips: Path, panoramas: Path, random: np.random.
         else:
             frames = [open_source(stills[random.integers(len(stills))], "equirectangular").picture(size=SIZE)] * count
         turn = random.integers(SIZE[0])
-        yield from (np.roll(frame, turn + index * ("panning" in kind), axis=1) for index, frame in enumerate(frames))
+        speed = {"empty, drifting": 0.35, "empty, panning": 3}.get(kind, 0)
+        yield from (np.roll(frame, turn + round(index * speed), axis=1) for index, frame in enumerate(frames))
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from layers.clip_resampler import ClipResampler
 from layers.crown_conv import SphericalCrownConv
 from layers.eye_level import EquatorPrior, ViewPrior
-from layers.frame_change import FrameChange
+from layers.frame_change import FrameChange, Liveliness
 from layers.frame_mean import FrameMean
 from layers.glimpses import Glimpses
 from layers.grid_pooling import GridMaxPooling
@@ -14,6 +14,7 @@ from layers.position_pooling import GaussianPositionPooling
 from layers.previous_map import PreviousMap
 from layers.ranking_losses import huber_ranking_loss, logistic_loss, pairwise_loss, triplet_loss
 from layers.saliency_metrics import auc_judd, cc, kl, nss, sim
+from layers.sharpness import Sharpness
 from layers.sliding_window import SlidingWindow
 from layers.spherical_losses import spherical_mse
 from layers.spherical_pooling import SphericalMaxPooling
@@ -28,9 +29,11 @@ __all__ = [
     "Glimpses",
     "GridMaxPooling",
     "InvertedResidual",
+    "Liveliness",
     "MapBlend",
     "PeakNormalization",
     "PreviousMap",
+    "Sharpness",
     "SlidingWindow",
     "SphericalCrownConv",
     "SphericalMaxPooling",

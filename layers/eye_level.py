@@ -38,26 +38,30 @@ class EquatorPrior(keras.layers.Layer):
 
     Args:
         spread: In degrees.
+        exponent: The map is first raised to this power. Gaze spreads more evenly on a sphere than in a photo.
 
     Shapes: (batch, H, W, 1) -> the same.
     """
 
-    def __init__(self, spread: float, **kwargs: Any) -> None:
+    def __init__(self, spread: float, exponent: float = 1.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        if not 0 < exponent < math.inf:
+            raise InputError(f"exponent must be above zero, not {exponent}.")
         self.spread = _checked(spread)
+        self.exponent = exponent
 
     def build(self, input_shape: tuple) -> None:
         self.log_factors = self.add_weight(grid_shape(self, input_shape)[:1], "zeros", name="log_factors")
 
     def call(self, maps: Tensor) -> Tensor:
         prior = ops.cast(eye_level(grid_angles(maps.shape[1], 1)[1][:, 0], self.spread), maps.dtype)
-        return maps * (prior * ops.exp(self.log_factors))[:, None, None]
+        return ops.power(maps + 1e-7, self.exponent) * (prior * ops.exp(self.log_factors))[:, None, None]
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return input_shape
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"spread": self.spread}
+        return super().get_config() | {"spread": self.spread, "exponent": self.exponent}
 
 
 @keras.saving.register_keras_serializable(package="zoo360")

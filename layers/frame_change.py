@@ -1,5 +1,7 @@
 """Where a clip moves."""
 
+from typing import Any
+
 import keras
 from keras import ops
 
@@ -7,23 +9,84 @@ from layers.constants import Tensor
 
 NOISE, FULL = 3.0, 15.0
 """Changes of grey level, out of 255, that count as none and as certain movement."""
+BOLD, BOLDEST = 20.0, 100.0
+"""The mean changes over a cell at which its boldness adds as much as its moving at all, and at which it stops."""
+HELD = (0.25, 0.5)
+"""How the upright edges of two frames correlate when the camera surely moves, and when it surely stands still."""
+
+
+def _levelled(clip: Tensor) -> Tensor:
+    """Grey frames of one mean brightness, so that a fade or a change of exposure is no movement."""
+    grey = ops.mean(clip, axis=-1, keepdims=True)
+    level = ops.mean(grey, axis=(2, 3), keepdims=True) + 1
+    return grey * (ops.min(level, axis=1, keepdims=True) / level)
+
+
+def _slopes(grey: Tensor) -> Tensor:
+    """The largest difference between each pixel and its four neighbours."""
+    down, across = (ops.abs(ops.diff(grey, axis=axis)) for axis in (2, 3))
+    down = ops.pad(down, ((0, 0), (0, 0), (1, 1), (0, 0), (0, 0)))
+    across = ops.pad(across, ((0, 0), (0, 0), (0, 0), (1, 1), (0, 0)))
+    return ops.maximum(
+        ops.maximum(down[:, :, 1:], down[:, :, :-1]), ops.maximum(across[:, :, :, 1:], across[:, :, :, :-1])
+    )
+
+
+def _certainty(change: Tensor) -> Tensor:
+    return ops.clip((change - NOISE) / (FULL - NOISE), 0, 1)
 
 
 @keras.saving.register_keras_serializable(package="zoo360")
 class FrameChange(keras.layers.Layer):
     """How surely each pixel changes from one frame to the next, from 0 to 1, averaged over the clip.
 
-    Frames are first brought to one mean brightness, so that a fade or a change of exposure is no movement.
-
     Shapes: (batch, two or more frames, H, W, channels) in 0..255 -> (batch, H, W, 1).
     """
 
     def call(self, clip: Tensor) -> Tensor:
-        grey = ops.mean(clip, axis=-1)
-        level = ops.mean(grey, axis=(2, 3), keepdims=True) + 1
-        grey = grey * (ops.min(level, axis=1, keepdims=True) / level)
-        change = ops.clip((ops.abs(grey[:, 1:] - grey[:, :-1]) - NOISE) / (FULL - NOISE), 0, 1)
-        return ops.mean(change, axis=1)[..., None]
+        grey = _levelled(clip)
+        return ops.mean(_certainty(ops.abs(grey[:, 1:] - grey[:, :-1])), axis=1)
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (input_shape[0], *input_shape[2:4], 1)
+
+
+@keras.saving.register_keras_serializable(package="zoo360")
+class Liveliness(keras.layers.Layer):
+    """How much moves in each cell of a view: the share that changes, plus the square of how boldly.
+
+    The square puts one large mover above many small ones. A cell takes the most of those beside and below it, since
+    a still head belongs to the body that moves. When few edges stay in place, it is the camera that moves, and the
+    result fades to 0.
+
+    Args:
+        cell: Pixels a side.
+
+    Shapes: (batch, two or more frames, H, W, channels) in 0..255 -> (batch, H / cell, W / cell, 1).
+    """
+
+    def __init__(self, cell: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cell = cell
+
+    def call(self, clip: Tensor) -> Tensor:
+        grey = _levelled(clip)
+        steps = ops.diff(grey, axis=3)
+        edges = ops.sign(steps) * _certainty(ops.abs(steps))
+        held = ops.mean(edges[:, 1:] * edges[:, :-1], axis=(1, 2, 3)) / (ops.mean(edges * edges, axis=(1, 2, 3)) + 1e-3)
+        steady = ops.clip((held - HELD[0]) / (HELD[1] - HELD[0]), 0, 1)[:, None, None]
+        # Less correlation means a larger shift of the whole picture, by drift or shake: a pixel at about 0.6.
+        slopes = _slopes(grey) * ops.clip((1 - held) / 0.4, 0, 1)[:, None, None, None]
+        change = ops.abs(grey[:, 1:] - grey[:, :-1]) - ops.minimum(slopes[:, 1:], slopes[:, :-1])
+        share, size = (
+            ops.average_pool(ops.mean(values, axis=1), self.cell, self.cell, data_format="channels_last")
+            for values in (_certainty(change), ops.relu(change - NOISE))
+        )
+        lively = ops.pad(share + ops.square(ops.minimum(size, BOLDEST) / BOLD), ((0, 0), (0, 2), (1, 1), (0, 0)))
+        return steady * ops.max_pool(lively, 3, 1, data_format="channels_last")
+
+    def compute_output_shape(self, input_shape: tuple) -> tuple:
+        return (input_shape[0], *(size and size // self.cell for size in input_shape[2:4]), 1)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"cell": self.cell}

@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from layers.clip_resampler import pick_frames
+from layers.constants import constant
 from pano360 import glimpses
 from pano360.coordinates import panorama_taps
 
@@ -46,8 +46,8 @@ class Glimpses(keras.layers.Layer):
         # Glimpses a quarter turn apart sample the same pixels of a rolled panorama, so one yaw's table serves.
         directions = glimpses.cell_directions(glimpses.GLIMPSES[: len(glimpses.PITCHES)], self.size, self.zoom)
         indices, weights = panorama_taps(directions.reshape(-1, 3), *self._grid)
-        self._indices = ops.convert_to_tensor(indices.T.astype(np.int32))
-        self._weights = ops.convert_to_tensor(weights.T[..., None].astype(np.float32))
+        self._indices = constant(indices.T)
+        self._weights = constant(weights.T[..., None])
 
     def call(self, panorama: Any) -> Any:
         images = ops.cast(pick_frames(panorama, self.frames), "float32")

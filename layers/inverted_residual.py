@@ -11,10 +11,6 @@ MARGIN = 2
 """Columns that a kernel of up to 5x5 reaches across the seam."""
 
 
-def hard_swish(x: Tensor) -> Tensor:
-    return x * (1 / 6) * ops.relu6(x + 3.0)
-
-
 @keras.saving.register_keras_serializable(package="zoo360")
 class InvertedResidual(keras.layers.Layer):
     """Expands the channels, filters each, gates them by their means, and projects them (Howard et al., ICCV 2019).
@@ -69,14 +65,15 @@ class InvertedResidual(keras.layers.Layer):
         self._project = pair("project", (middle, self.filters), self.filters)
 
     def call(self, inputs: Tensor) -> Tensor:
-        activate = hard_swish if self.hard_swish else ops.relu
+        # TensorFlow fuses a convolution, `ops.add` of a bias and `ops.hard_swish` into one pass.
+        activate = ops.hard_swish if self.hard_swish else ops.relu
         # The margin is added and dropped where the tensor is narrow, which is outside the expansion.
         x = ops.concatenate([inputs[:, :, -MARGIN:], inputs, inputs[:, :, :MARGIN]], axis=2) if self.wrap else inputs
         kept = slice(MARGIN // self.strides, -MARGIN // self.strides) if self.wrap else slice(None)
         if self.expanded:
-            x = activate(ops.conv(x, self._expand[0], data_format="channels_last") + self._expand[1])
+            x = activate(ops.add(ops.conv(x, self._expand[0], data_format="channels_last"), self._expand[1]))
         x = ops.depthwise_conv(x, self._filter[0], self.strides, "same", data_format="channels_last")
-        x = activate(x + self._filter[1])
+        x = activate(ops.add(x, self._filter[1]))
         kernel, bias = self._project
         if self.squeezed:
             means = ops.mean(ops.mean(x, axis=1)[:, kept], axis=1)
@@ -85,9 +82,9 @@ class InvertedResidual(keras.layers.Layer):
             # Gating the kernel spares a pass over the widest tensor.
             _, height, width, channels = ops.shape(x)
             x = ops.matmul(ops.reshape(x, (-1, height * width, channels)), gate[:, :, None] * kernel)
-            x = ops.reshape(x + bias, (-1, height, width, self.filters))
+            x = ops.reshape(ops.add(x, bias), (-1, height, width, self.filters))
         else:
-            x = ops.conv(x, ops.expand_dims(kernel, (0, 1)), data_format="channels_last") + bias
+            x = ops.add(ops.conv(x, ops.expand_dims(kernel, (0, 1)), data_format="channels_last"), bias)
         x = x[:, :, kept] if self.wrap else x
         return x + inputs if self.strides == 1 and inputs.shape[-1] == self.filters else x
 

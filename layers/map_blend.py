@@ -40,7 +40,9 @@ class MapBlend(keras.layers.Layer):
         spread = ops.max(previous, axis=(1, 2), keepdims=True) - ops.min(previous, axis=(1, 2), keepdims=True)
         follows = ops.cast(spread > 0, current.dtype)
         if change is not None:
-            current *= 1 + follows * self.motion_gain * change / (change + HALF_MOVING + 4 * _mean(change))
+            # The square keeps noise, which changes a few pixels everywhere, from making the map flicker.
+            stir = ops.square(change / (HALF_MOVING + 4 * _mean(change)))
+            current *= 1 + follows * self.motion_gain * stir / (stir + 1)
         share = self.memory * follows
         return current * ((1 - share) / _mean(current)) + previous * (share / _mean(previous))
 

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from layers.constants import constant
 from layers.eye_level import eye_level, fov_weights
 from layers.position_pooling import position_weights
 from pano360 import glimpses
@@ -55,13 +56,13 @@ class SlidingWindow(keras.layers.Layer):
         if len(input_shape) != 4 or input_shape[-1] != k * k or {*input_shape[1:3]} - {k + 2, None}:
             raise ValueError(f"Enlarged score maps have shape (n, k + 2, k + 2, k * k), not {input_shape}.")
         self._cells = len(glimpses.GLIMPSES) * (k + 2) ** 2
-        self._pooling = _table(position_weights(k, self.bandwidth).reshape(k * k, k * k).T)
+        self._pooling = constant(position_weights(k, self.bandwidth).reshape(k * k, k * k).T)
         indices, weights = glimpses.sphere_taps(glimpses.cell_directions(glimpses.WINDOWS, k), k)
         indices = indices * k * k + np.arange(k * k).reshape(k, k, 1)
-        self._window_taps = [_table(taps.reshape(len(taps), -1)) for taps in (indices, weights)]
-        self._map_taps = [_table(t) for t in glimpses.sphere_taps(to_vectors(*grid_angles(*SPHERE_GRID)), k)]
-        self._views = _table(glimpses.WINDOWS)
-        self._pitches = _table(to_angles(glimpses.cell_directions(glimpses.GLIMPSES, k + 2, (k + 2) / k))[1])
+        self._window_taps = [constant(taps.reshape(len(taps), -1)) for taps in (indices, weights)]
+        self._map_taps = [constant(t) for t in glimpses.sphere_taps(to_vectors(*grid_angles(*SPHERE_GRID)), k)]
+        self._views = constant(glimpses.WINDOWS)
+        self._pitches = constant(to_angles(glimpses.cell_directions(glimpses.GLIMPSES, k + 2, (k + 2) / k))[1])
 
     def call(self, maps: Any) -> dict[str, Any]:
         channels = maps.shape[-1]
@@ -87,7 +88,3 @@ class SlidingWindow(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "bandwidth": self.bandwidth, "prior": self.prior}
-
-
-def _table(values: np.ndarray) -> Any:
-    return ops.convert_to_tensor(values.astype(np.int32 if values.dtype.kind == "i" else np.float32))

@@ -10,15 +10,16 @@ from pano360.glimpses import ASPECT
 SCALES = (0.5, 0.7)
 """A crop's width, as a share of the widest 4:3 crop."""
 CANDIDATES = 48
-HEADROOM = 0.15
-"""How far above the centre, in half-heights, gaze is best placed. It mostly falls on heads, which have bodies."""
 
 
 def framing(places: np.ndarray) -> np.ndarray:
-    """How well a frame holds gaze at places (..., 2), from -1 to 1 across and down: 1 at best, 0 from its edge on."""
+    """How well a frame holds gaze at places (..., 2), from -1 to 1 across and down: 1 in the centre, 0 outside.
+
+    It is the solid angle of a pixel there in a 90-degree view, which stretches what lies near its edge. So a model
+    that learns it prefers the view of the sphere that holds the most gaze.
+    """
     x, y = np.moveaxis(places, -1, 0)
-    y = (y + HEADROOM) / (1 + np.sign(y + HEADROOM) * HEADROOM)
-    return np.maximum(1 - np.abs(x) ** 3, 0) * np.maximum(1 - np.abs(y) ** 3, 0)
+    return (np.abs(places).max(axis=-1) < 1) / (1 + x**2 + (y / ASPECT) ** 2) ** 1.5
 
 
 def ranked_crops(picture: np.ndarray, fixations: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:

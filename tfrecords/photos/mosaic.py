@@ -90,5 +90,5 @@ def _shown(tile: Tile, angles: np.ndarray) -> np.ndarray:
     width, height = PANORAMA_SIZE
     owned = np.zeros((height, width), bool)
     owned[tile.box] = tile.mask
-    columns, rows = np.rint(to_pixels(*angles.T, height, width)).astype(int)
+    columns, rows = np.rint(to_pixels(angles[:, 0], angles[:, 1], height, width)).astype(int)
     return owned[rows.clip(0, height - 1), columns % width]

@@ -76,7 +76,7 @@ def _open(root: Path, keep_first: bool, path: Path, tables: list[tuple[Path, Row
     if not source.is_still:
         return f"{path} is a video, and this takes only photos."
     points = Points.joined(rows.points if keep_first else _after_start(rows.points) for _, rows in tables)
-    # The table reader gives x and y as if the picture were a panorama.
+    # The table reader gives x and y as if the picture were a panorama. An x of 1 wraps to 0, and no crop holds either.
     fixations = np.column_stack([points.yaw / 360 + 0.5, 0.5 - points.pitch / 180])
     return Photo(path.relative_to(root).as_posix(), source, fixations, splits.content_key(path))
 

@@ -7,9 +7,11 @@ import tensorflow as tf
 
 import layers
 from pano360.coordinates import cell_areas
+from pano360.errors import InputError
 from tfrecords.manifest import Manifest
 from tfrecords.photos import MOSAICS
 from zoo.gaze.objective import GazeObjective
+from zoo.models import mobilenet
 
 MOSAIC_TILT = 25.0
 
@@ -18,9 +20,19 @@ class DensityObjective(GazeObjective):
     """The Poisson loss against the true map scaled to a mean of 1, which keeps maps comparable between frames.
 
     A mosaic of photos has no horizon. On those the prior is left out, and the sphere is tilted at random.
+
+    Args:
+        sigma: The width of the Gaussian around a gaze point, in degrees.
+        tuned_blocks: How many of the encoder's last blocks train with the decoder. They need a low learning rate.
     """
 
-    def __init__(self, model: keras.Model, records: Manifest, sigma: float) -> None:
+    def __init__(self, model: keras.Model, records: Manifest, sigma: float, tuned_blocks: int) -> None:
+        encoder = model.get_layer(mobilenet.NAME)
+        blocks = [layer for layer in encoder.layers if isinstance(layer, layers.InvertedResidual)]
+        if not 0 <= tuned_blocks <= len(blocks):
+            raise InputError(f"tuned_blocks must be from 0 to {len(blocks)}, not {tuned_blocks}.")
+        for from_end, block in enumerate(reversed(blocks)):
+            block.trainable = from_end < tuned_blocks
         prior = next(layer for layer in model.layers if isinstance(layer, layers.EquatorPrior))
         mosaics = MOSAICS in records.settings
         network = keras.Model(model.input["panorama"], {"saliency": prior.input if mosaics else prior.output})

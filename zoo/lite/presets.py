@@ -1,7 +1,8 @@
-"""The shipped models. Their `paper` preset is the recipe of the shipped weights."""
+"""The shipped models. Their `paper` presets give the shipped weights: see `zoo.lite.reproduction`."""
 
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 from zoo.entry import Entry
 from zoo.recipe import Preset, Recipe
@@ -16,27 +17,30 @@ CVS = Preset(
         "k": 8,
         "bandwidth": 1.0,
         "width": 8,
-        "motion_gain": 2.0,
+        "motion_gain": 8.0,
         "spread": 20.0,
-        "fov_spread": 25.0,
+        "fov_spread": 18.0,
         "saliency_weights": "spherical_unet_lite",
         "backbone_weights": None,
     },
     OPTIONS,
 )
 UNET = Preset(
-    Recipe(epochs=4, batch_size=4, learning_rate=8e-3, halve_every=1, l2=1e-5),
+    Recipe(epochs=3, batch_size=4, learning_rate=8e-3, halve_every=1, l2=1e-5),
     {
         "height": 512,
         "band": 320,
-        "spread": 15.0,
+        "spread": 18.0,
+        "exponent": 0.7,
         "step": 0.2,
-        "memory": 0.6,
+        "memory": 0.7,
         "motion_gain": 4.0,
         "backbone_weights": None,
     },
-    {"sigma": 3.34},
+    {"sigma": 3.34, "tuned_blocks": 0},
 )
+TUNING: dict[str, Any] = {"epochs": 4, "learning_rate": 1e-3, "seed": 1, "tuned_blocks": 8}
+"""The saliency model's second run, which goes on from the first and trains the encoder's last blocks too."""
 UNET_DEMO = Preset(
     dataclasses.replace(UNET.recipe, epochs=2), {**UNET.config, "height": 256, "band": 192}, UNET.options
 )

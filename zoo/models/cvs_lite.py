@@ -1,11 +1,13 @@
 """CVS on a small pretrained backbone, with a narrow decoder whose stride is one cell."""
 
 import keras
+import numpy as np
 from keras import ops
 
 import layers
 from pano360.errors import InputError
 from pano360.outputs import PathLike
+from pano360.rectilinear import cell_centres
 from zoo.loading import load
 from zoo.models.mobilenet import STRIDE, mobilenet
 from zoo.models.readout import flatten_into, readout
@@ -14,27 +16,38 @@ from zoo.views.parts import Stream, assemble
 MOTION_FRAMES = 3
 MOTION_CELL = 8
 """Pixels across a cell of the motion stream."""
+CENTRING = 0.6
+"""The deviation of a Gaussian around the frame's centre, in half-frames."""
 
 
 def gaze_stream(k: int, backbone_weights: PathLike | None, saliency_weights: PathLike | None) -> Stream:
-    """For each cell of the middle frame: the gaze that it draws, and the readout's hidden features. Frozen."""
+    """For each cell of the middle frame: its sharpness, the gaze that it draws, and the readout's hidden features."""
     encoder = mobilenet(backbone_weights)
     flat = readout(encoder.output_shape)
     if saliency_weights is not None:
-        flatten_into(flat, load(saliency_weights, backbone_weights))
+        saliency = load(saliency_weights, backbone_weights)
+        flatten_into(flat, saliency)
+        encoder.set_weights(saliency.get_layer(encoder.name).get_weights())
     clip = keras.Input((1, None, None, 3))
-    gaze, hidden = flat(encoder(layers.FrameMean()(clip)))
+    image = layers.FrameMean()(clip)
+    gaze, hidden = flat(encoder(image))
     cells = [keras.layers.AveragePooling2D(STRIDE // stride)(x) for x, stride in ((gaze, 8), (hidden, 16))]
-    network = keras.Model(clip, keras.layers.Concatenate()(cells), name="gaze")
+    network = keras.Model(clip, keras.layers.Concatenate()([layers.Sharpness(STRIDE)(image), *cells]), name="gaze")
     network.trainable = False
     return Stream.of(network, 1, k * STRIDE, (k + 2) * STRIDE, (k + 2) / k)
 
 
 def motion_stream(k: int) -> Stream:
-    """The share of each cell that changes during the segment."""
+    """How much moves in each cell during the segment."""
     clip = keras.Input((MOTION_FRAMES, None, None, 3))
-    network = keras.Model(clip, keras.layers.AveragePooling2D(MOTION_CELL)(layers.FrameChange()(clip)), name="change")
+    network = keras.Model(clip, layers.Liveliness(MOTION_CELL)(clip), name="liveliness")
     return Stream.of(network, MOTION_FRAMES, k * MOTION_CELL, (k + 2) * MOTION_CELL, (k + 2) / k)
+
+
+def _centring(k: int) -> np.ndarray:
+    """For each place in the frame, how well it suits something that moves. Photos cannot teach that."""
+    places = cell_centres(k)
+    return np.exp(-(places**2 + places[:, None] ** 2) / (2 * CENTRING**2)).ravel()
 
 
 def cvs_lite(
@@ -50,14 +63,15 @@ def cvs_lite(
 ) -> keras.Model:
     """`clip` (batch, frames, H, W, 3) -> `score` (batch, 1) and `score_map` (batch, k, k, k * k).
 
-    A cell's scores are the gaze that it draws, times a gain for its motion, times what the decoder learns: how
-    well its content suits each place in the frame. They are never negative, and mean the same in every segment.
+    A cell's interest is the gaze that it draws plus its motion, if it is in focus. That is multiplied by what
+    the decoder learns: how well its content suits each place in the frame. Scores are never negative, and mean the
+    same in every segment.
 
     Args:
         k: Cells a side of the score map. Each is 32 pixels.
         bandwidth: Of the position pooling, in cells.
         width: Hidden channels of the decoder.
-        motion_gain: A cell that moves counts up to `1 + motion_gain` times.
+        motion_gain: The weight of `layers.Liveliness`.
         spread: See `layers.ViewPrior`, as for `fov_spread`.
         saliency_weights: The trained `spherical_unet_lite` whose decoder predicts the gaze. None leaves that
             part to be loaded.
@@ -66,12 +80,13 @@ def cvs_lite(
     if not (k > 0 and width > 0 and bandwidth > 0 and motion_gain >= 0):
         raise InputError("k, width and bandwidth must be above zero, and motion_gain zero or more.")
     streams = gaze_stream(k, backbone_weights, saliency_weights), motion_stream(k)
-    cells, change = (stream.decoder_input() for stream in streams)
-    gaze, hidden = ops.split(cells, [1], axis=-1)
+    cells, liveliness = (stream.decoder_input() for stream in streams)
+    sharpness, gaze, hidden = ops.split(cells, [1, 2], axis=-1)
     x = keras.layers.Conv2D(width, 1, activation="relu", name="conv1")(hidden)
-    suits = keras.layers.Conv2D(k * k, 1, activation="sigmoid", kernel_initializer="zeros", name="pos_map")(x)
+    suits = keras.layers.Conv2D(k * k, 1, activation="softplus", kernel_initializer="zeros", name="pos_map")(x)
+    moving = (gaze + 1) * liveliness * (motion_gain * _centring(k)).astype(np.float32)
     # The last factor gives a view of average gaze a score of a few margins of the ranking loss, at any k.
-    interest = gaze * (1 + motion_gain * ops.tanh(3 * change)) * (8 / k**2)
+    interest = sharpness * (gaze + moving) * (32 / k**2)
     maps = layers.ViewPrior(spread, fov_spread, name="prior")(suits * interest)
-    decoder = keras.Model([cells, change], maps, name="decoder")
+    decoder = keras.Model([cells, liveliness], maps, name="decoder")
     return assemble(name, streams, decoder, layers.GaussianPositionPooling(bandwidth))

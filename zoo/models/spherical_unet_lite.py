@@ -14,6 +14,7 @@ def spherical_unet_lite(
     height: int,
     band: int,
     spread: float,
+    exponent: float,
     step: float,
     memory: float,
     motion_gain: float,
@@ -23,7 +24,7 @@ def spherical_unet_lite(
 
     Args:
         band: The rows around the equator that the encoder sees. Beyond them, the prior leaves little to decide.
-        spread: Of the equator prior, in degrees.
+        spread: See `layers.EquatorPrior`, as for `exponent`.
         step: Seconds from the previous map to the frame.
         memory: The previous map's share of the new one.
         motion_gain: See `layers.MapBlend`.
@@ -35,7 +36,7 @@ def spherical_unet_lite(
     panorama = keras.Input((height, 2 * height, 3), name="panorama")
     features = encoder(keras.layers.Cropping2D(((height - band) // 2, 0))(panorama))
     gaze, _ = readout(encoder.output_shape, height // 8)(features)
-    still = layers.EquatorPrior(spread, name="prior")(gaze)
+    still = layers.EquatorPrior(spread, exponent, name="prior")(gaze)
     previous = keras.Input(still.shape[1:], name="previous")
     blended = layers.MapBlend(memory, motion_gain, name="blend")(still, layers.PreviousMap(step, name="step")(previous))
     saliency = layers.PeakNormalization(name="saliency")(blended)

@@ -33,6 +33,6 @@ def _search(parts: Parts, window: layers.SlidingWindow) -> keras.Model:
     features = []
     for stream in parts.streams:
         resampler = stream.resampler
-        glimpses = layers.Glimpses(resampler.frames, resampler.enlarged_size, resampler.enlarged_zoom)
+        glimpses = layers.Glimpses(resampler.frames, resampler.enlarged_size or resampler.size, resampler.enlarged_zoom)
         features.append(stream.network(glimpses(panorama)))
     return keras.Model({"panorama": panorama}, window(parts.decode(features)))
