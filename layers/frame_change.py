@@ -11,7 +11,7 @@ NOISE, FULL = 3.0, 15.0
 """Changes of grey level, out of 255, that count as none and as certain movement."""
 BOLD, BOLDEST = 20.0, 100.0
 """The mean changes over a cell at which its boldness adds as much as its moving at all, and at which it stops."""
-HELD = (0.25, 0.5)
+HELD = (0.2, 0.45)
 """How the upright edges of two frames correlate when the camera surely moves, and when it surely stands still."""
 
 
@@ -57,7 +57,7 @@ class Liveliness(keras.layers.Layer):
 
     The square puts one large mover above many small ones. A cell takes the most of those beside and below it, since
     a still head belongs to the body that moves. When few edges stay in place, it is the camera that moves, and the
-    result fades to 0.
+    result fades to 0. Called with `together=n`, it judges that over each n clips in a row: views from one camera.
 
     Args:
         cell: Pixels a side.
@@ -69,11 +69,15 @@ class Liveliness(keras.layers.Layer):
         super().__init__(**kwargs)
         self.cell = cell
 
-    def call(self, clip: Tensor) -> Tensor:
+    def call(self, clip: Tensor, together: int = 1) -> Tensor:
         grey = _levelled(clip)
         steps = ops.diff(grey, axis=3)
         edges = ops.sign(steps) * _certainty(ops.abs(steps))
-        held = ops.mean(edges[:, 1:] * edges[:, :-1], axis=(1, 2, 3)) / (ops.mean(edges * edges, axis=(1, 2, 3)) + 1e-3)
+        kept, total = (
+            ops.mean(ops.reshape(ops.mean(products, axis=(1, 2, 3)), (-1, together)), axis=1)
+            for products in (edges[:, 1:] * edges[:, :-1], edges * edges)
+        )
+        held = ops.reshape(ops.tile((kept / (total + 1e-3))[:, None], (1, together)), (-1, 1))
         steady = ops.clip((held - HELD[0]) / (HELD[1] - HELD[0]), 0, 1)[:, None, None]
         # Less correlation means a larger shift of the whole picture, by drift or shake: a pixel at about 0.6.
         slopes = _slopes(grey) * ops.clip((1 - held) / 0.4, 0, 1)[:, None, None, None]

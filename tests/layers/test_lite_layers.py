@@ -87,6 +87,8 @@ def test_liveliness_finds_a_mover_and_ignores_a_pan():
     assert np.argwhere(mover > 0.01).tolist() == [[row, column] for row in (0, 1) for column in (1, 2, 3)]
     assert pan.max() < 0.3 * mover.max()
     assert not still.any()
+    crowded = np.array([clips[1], clips[2]], "float32")
+    assert np.asarray(layers.Liveliness(8)(crowded, together=2))[0].max() > 3 * pan.max() + 0.5
 
 
 def test_sharpness_tells_detail_from_blur_and_black():

@@ -103,8 +103,9 @@ def test_maps_of_noisy_video_flicker_less_than_those_of_its_frames(mapper):
 
 
 @pytest.mark.parametrize(("seed", "yaw"), [(5, -180), (6, 45), (7, -110)])
-def test_the_view_is_centred_on_a_dancer_anywhere(search, seed, yaw):
-    assert angle_between(to_vectors(*search(film(seed, yaw)).best_view[:2]), to_vectors(yaw, 5)) < 15
+def test_the_view_holds_a_whole_dancer_anywhere(search, seed, yaw):
+    # The figure reaches up to 19 degrees from its centre, and the view 37 degrees up and down.
+    assert angle_between(to_vectors(*search(film(seed, yaw)).best_view[:2]), to_vectors(yaw, 5)) < 37 - 19
 
 
 def test_a_lively_segment_outranks_every_dead_one(search):

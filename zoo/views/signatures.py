@@ -1,9 +1,11 @@
 """How a view-scoring model is called: on one view's clip, and on panorama frames."""
 
+import functools
+
 import keras
 
 import layers
-from pano360.glimpses import CLIP_SIZE, PANORAMA_SIZE
+from pano360.glimpses import CLIP_SIZE, GLIMPSES, PANORAMA_SIZE
 from zoo.views.parts import Parts
 
 
@@ -34,5 +36,9 @@ def _search(parts: Parts, window: layers.SlidingWindow) -> keras.Model:
     for stream in parts.streams:
         resampler = stream.resampler
         glimpses = layers.Glimpses(resampler.frames, resampler.enlarged_size or resampler.size, resampler.enlarged_zoom)
-        features.append(stream.network(glimpses(panorama)))
+        network, last = stream.network, stream.network.layers[-1]
+        if isinstance(last, layers.Liveliness):
+            # Whether the camera moves is far clearer from the whole sphere than from one crowded view.
+            network = functools.partial(last.__call__, together=len(GLIMPSES))
+        features.append(network(glimpses(panorama)))
     return keras.Model({"panorama": panorama}, window(parts.decode(features)))
