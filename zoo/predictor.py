@@ -50,8 +50,9 @@ def signatures_of(model: "keras.Model") -> dict[str, "keras.Model"]:
 
 def digest(model: "keras.Model") -> str:
     """A hash of a model's weights and settings, without the numbers that Keras gives to names and objects."""
-    settings = re.sub(r'_\d+(?=")|, "shared_object_id": \d+', "", model.to_json())
-    hashed = hashlib.sha256(settings.encode())
+    hashed = hashlib.sha256()
+    with contextlib.suppress(NotImplementedError, TypeError):  # A user's own layer may have no settings to give.
+        hashed.update(re.sub(r'_\d+(?=")|, "shared_object_id": \d+', "", model.to_json()).encode())
     for weight in model.get_weights():
         hashed.update(weight.tobytes())
     return hashed.hexdigest()

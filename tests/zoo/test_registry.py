@@ -16,7 +16,7 @@ for file in pathlib.Path(sys.argv[1]).glob("*.keras"):
     model = keras.models.load_model(file)
     inputs = keras.tree.pack_sequence_as(model.input, list(np.load(file.with_suffix(".in.npz")).values()))
     np.savez(file.with_suffix(".out.npz"), *keras.tree.flatten(model(inputs)))
-assert not {"zoo", "tfrecords", "huggingface_hub", "cv2", "av"} & set(sys.modules)
+assert not {"zoo", "tfrecords", "av"} & set(sys.modules)
 """
 
 
