@@ -8,11 +8,9 @@ column is how far our map strays from the exact projection along the path, in so
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -27,18 +25,23 @@ from pano360.shapes import Size, parse_size
 from pano360.writing import X264_OPTIONS
 
 PITCH, FOV = 10.0, 90.0
+# A child's peak memory starts at its parent's, so a small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def run(command: list[str], folder: Path) -> tuple[float, float]:
     """Seconds taken, and peak memory in MB."""
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            sys.exit(f"{' '.join(command)} failed:\n{log.read().decode()}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    launch = [sys.executable, "-S", "-c", LAUNCHER, *command]
+    result = subprocess.run(launch, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{' '.join(command)} failed:\n{result.stderr}")
+    seconds, kilobytes = result.stdout.split()
+    return float(seconds), int(kilobytes) / 1024
 
 
 def pan(start: float, seconds: float) -> Shot:
