@@ -46,7 +46,7 @@ def write_footage(folder: Path, clips: int) -> None:
         list(pool.map(film, range(len(files)), files))
 
 
-def build_records(out: Path, clips: int = 120) -> None:
+def build_records(out: Path, clips: int = 210) -> None:
     """Film the sample, and build its records as from any other footage."""
     with tempfile.TemporaryDirectory() as name:
         footage = Path(name)
