@@ -60,21 +60,21 @@ class FeatureFile:
     def _append(self, done: int) -> None:
         stream = self._stream
 
-        @tf.function(reduce_retracing=True)
         def rows(clips: tf.Tensor) -> tf.Tensor:
             resampled = stream.resampler(clips)
             values = stream.network(resampled, training=False) if stream.frozen else tf.round(resampled)
             return tf.saturate_cast(values, self.dtype)
 
         wanted = views(self._records, self._split).skip(done)
-        clips = wanted.map(lambda view: decode_clip(view, stream.resampler.frames))
+        batches = wanted.map(lambda view: decode_clip(view, stream.resampler.frames)).batch(BATCH).prefetch(2)
+        traced = tf.function(rows).get_concrete_function(batches.element_spec)
         title = f"{stream.network.name}, {self._split}"
         bar = tqdm(desc=title, total=self._count, initial=done, unit="view", leave=False, delay=1)
         with bar, self.path.open("ab") as file:
             file.truncate(done * self._row_bytes)
-            for batch in clips.batch(BATCH).prefetch(2):
+            for batch in batches:
                 try:
-                    file.write(rows(batch).numpy().tobytes())
+                    file.write(traced(batch).numpy().tobytes())
                 except OSError as error:
                     raise OutputError(f"Cannot write {self.path}: {error.strerror}. See --cache.") from error
                 bar.update(len(batch))
