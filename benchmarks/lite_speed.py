@@ -5,6 +5,7 @@ python -m benchmarks.lite_speed
 
 import time
 from collections.abc import Callable
+from timeit import timeit
 
 import keras
 import numpy as np
@@ -20,12 +21,6 @@ from zoo.predictor import LocalPredictor
 from zoo.views.scenes import Scene
 
 ROUNDS = 20
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -45,7 +40,7 @@ def main() -> None:
     jobs["cvs_lite, the 12 glimpses"] = lambda: search.sweep(frames)
     jobs["cvs_lite, a whole segment"] = lambda: search(segment, previous)
     # The jobs take turns, so that a busy moment slows them alike.
-    times = np.median([[seconds(job) for job in jobs.values()] for _ in range(ROUNDS)], axis=0)
+    times = np.median([[timeit(job, number=1) for job in jobs.values()] for _ in range(ROUNDS)], axis=0)
     print(f"{'':40}{'ms':>8}{'of bare':>9}")
     for name, taken in zip(jobs, times, strict=True):
         print(f"{name:40}{1000 * taken:8.1f}{taken / times[0]:9.2f}")

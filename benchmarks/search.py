@@ -7,8 +7,7 @@ Times do not depend on the weights' values, so --paper-size runs on generated C3
 """
 
 import argparse
-import time
-from collections.abc import Callable
+from timeit import timeit
 from unittest import mock
 
 import numpy as np
@@ -25,12 +24,6 @@ from zoo.predictor import LocalPredictor
 from zoo.views.scenes import Scene
 
 
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
 def frames_of(scene: Scene, search: ViewSearch) -> np.ndarray:
     return np.stack(list(scene.frames(None, search.size, np.linspace(0, SEGMENT_SECONDS, search.frames))))
 
@@ -38,9 +31,9 @@ def frames_of(scene: Scene, search: ViewSearch) -> np.ndarray:
 def times(name: str, search: ViewSearch) -> None:
     frames = frames_of(Scene(20_000), search)
     search.sweep(frames), search.score(frames, glimpses.DENSE_GLIMPSES[:1])
-    sparse = seconds(lambda: search.sweep(frames))
-    dense = seconds(lambda: search.score(frames, glimpses.DENSE_GLIMPSES))
-    refined = seconds(lambda: search(Segment(0, SEGMENT_SECONDS, False, frames)))
+    sparse = timeit(lambda: search.sweep(frames), number=1)
+    dense = timeit(lambda: search.score(frames, glimpses.DENSE_GLIMPSES), number=1)
+    refined = timeit(lambda: search(Segment(0, SEGMENT_SECONDS, False, frames)), number=1)
     minute = 60 / SEGMENT_SECONDS
     print(f"{name}, seconds a segment: 12 glimpses {sparse:.2f}, 198 glimpses {dense:.2f} ({dense / sparse:.1f} times)")
     print(f"  with direct refinement {refined:.2f}; a minute of video {sparse * minute:.0f} and {refined * minute:.0f}")

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from pano360.errors import OutputError
 
@@ -60,11 +61,11 @@ def whole_folder(path: PathLike) -> Iterator[Path]:
 def _staged(path: Path) -> Iterator[Path]:
     target = path.resolve()
     partial = target.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
-    with _writing(path):
+    with naming_failure(path):
         target.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield partial
-        with _writing(path):
+        with naming_failure(path):
             partial.replace(target)
     finally:
         if partial.is_dir():
@@ -82,7 +83,7 @@ def _local(path: PathLike) -> Path:
 
 def _probe(path: Path, folder: Path) -> None:
     # Only an attempt tells the truth: os.access approves of read-only mounts and of anything for root.
-    with _writing(path):
+    with naming_failure(path):
         tempfile.TemporaryFile(dir=_nearest(folder)).close()
 
 
@@ -91,8 +92,10 @@ def _nearest(path: Path) -> Path:
 
 
 @contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def naming_failure(path: Path, *also: type[Any]) -> Iterator[None]:
+    """Turn an `OSError`, or one of `also` with a `strerror`, into an `OutputError` that names `path`."""
+    failures: tuple[type[OSError], ...] = (OSError, *also)
     try:
         yield
-    except OSError as error:
+    except failures as error:
         raise OutputError(f"Cannot write {path}: {error.strerror}.") from error

@@ -15,7 +15,7 @@ from av.video.reformatter import ColorPrimaries, ColorRange, ColorTrc
 from pano360 import boxes
 from pano360.colour import BT709, rgb_to_video
 from pano360.errors import InputError, OutputError
-from pano360.outputs import PathLike, whole_file
+from pano360.outputs import PathLike, naming_failure, whole_file
 from pano360.rectilinear import View
 from pano360.shapes import Size, check_size
 from pano360.sound import SAMPLE_RATE, Soundtrack, fade_out
@@ -167,9 +167,5 @@ def check_video_size(size: Size) -> None:
         raise InputError(f"A video's width and height must be even, and {size[0]}x{size[1]} is not.")
 
 
-@contextlib.contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (av.FFmpegError, OSError) as error:
-        raise OutputError(f"Cannot write {path}: {error.strerror}.") from error
+def _writing(path: Path) -> contextlib.AbstractContextManager[None]:
+    return naming_failure(path, av.FFmpegError)
