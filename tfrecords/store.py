@@ -1,18 +1,22 @@
 """Builds a folder of sharded records from sources, on every core, and resumes after an interruption."""
 
+import contextlib
 import itertools
 import os
+import re
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from pano360.command import log
 from pano360.errors import InputError, OutputError
-from pano360.outputs import check_folder, check_space
-from tfrecords.manifest import FILE_NAME, Manifest, is_remote
+from pano360.outputs import PathLike, check_folder, check_space
+from tfrecords.lock import LOCK_FILE, sole_writer
+from tfrecords.manifest import FILE_NAME, Manifest, Shard, is_remote
 from tfrecords.source import Source
 
 if TYPE_CHECKING:
@@ -21,19 +25,23 @@ if TYPE_CHECKING:
 SHARD_BYTES = 100_000_000
 FEWEST_SHARDS = 16
 """A small build is still cut about this often, so that all cores have work."""
+_WORK_FILE = re.compile(r"\w+-\w+-\d{5,}\.tfrecord(\.[0-9a-f]{16}\.done(\.partial)?)?")
+"""A shard or its receipt."""
 
 
-def check_output(out: str | os.PathLike[str]) -> None:
+def check_output(out: PathLike) -> None:
     """Refuse a local folder that cannot take new records, before any work."""
     if not is_remote(out):
         check_folder(out, empty=True)
         if os.path.ismount(os.path.realpath(out)):
             raise OutputError(f"{out} is a mount point, and cannot appear by a rename. Give a folder inside it.")
-        check_folder(f"{os.path.realpath(out)}.partial")
+        partial = Path(f"{os.path.realpath(out)}.partial")
+        check_folder(partial)
+        _check_work(str(partial), [path.name for path in partial.glob("*")])
 
 
 def build(
-    out: str | os.PathLike[str],
+    out: PathLike,
     kind: str,
     sources: Sequence[Source],
     settings: dict[str, Any],
@@ -52,7 +60,6 @@ def build(
     target = os.path.realpath(out) if local else out
     import tensorflow as tf
 
-    from tfrecords.beam import run_on_beam
     from tfrecords.shards import ShardJob
 
     gfile, partial = tf.io.gfile, f"{target}.partial"
@@ -60,29 +67,51 @@ def build(
     try:
         if gfile.exists(out) and gfile.listdir(out):
             raise OutputError(f"{out} already exists and is not empty. Remove it or give another folder.")
+        _check_work(partial, gfile.listdir(partial) if gfile.exists(partial) else [])
         size = sum(source.size for job in jobs if not gfile.exists(job.receipt) for source in job.sources)
         log.info("Writing about %s of records to %s", tqdm.format_sizeof(size, "B"), out)
         if local:
             check_space(target, size, "The records")
         gfile.makedirs(partial)
-        if beam is None:
-            _run_here(jobs)
-        else:
-            run_on_beam(jobs, beam)
-        results = [job.result() for job in jobs]
+        with sole_writer(Path(partial)) if local else contextlib.nullcontext():
+            results = _write(jobs, beam)
         failed = (*unreadable, *(line for _, lines in results for line in lines))
         manifest = Manifest(out, kind, settings, tuple(shard for shard, _ in results if shard.count), failed)
-        if not manifest.shards:
-            gfile.rmtree(partial)
-            raise InputError(f"No source gave any record. {' '.join(failed[:1])}")
-        with gfile.GFile(f"{partial}/{FILE_NAME}", "w") as stream:
-            stream.write(manifest.to_json())
-        gfile.rename(partial, target, overwrite=True)
-        for name in set(gfile.listdir(target)) - {FILE_NAME, *(shard.file for shard in manifest.shards)}:
-            gfile.remove(f"{target}/{name}")
+        _publish(manifest, partial, target)
     except tf.errors.OpError as error:
         raise OutputError(f"Cannot write {out}: {error.message}") from error
     return manifest
+
+
+def _check_work(partial: str, names: Iterable[str]) -> None:
+    """A build renames this folder and clears out what it does not need, so it must hold nothing else."""
+    for name in names:
+        if not (_WORK_FILE.fullmatch(name) or name in (FILE_NAME, LOCK_FILE, ".DS_Store")):
+            raise OutputError(f"The build needs the folder {partial}, which holds {name}. Give another --out.")
+
+
+def _write(jobs: Sequence["ShardJob"], beam: Sequence[str] | None) -> list[tuple[Shard, list[str]]]:
+    if beam is None:
+        _run_here(jobs)
+    else:
+        from tfrecords.beam import run_on_beam
+
+        run_on_beam(jobs, beam)
+    return [job.result() for job in jobs]
+
+
+def _publish(manifest: Manifest, partial: str, target: str) -> None:
+    import tensorflow as tf
+
+    gfile = tf.io.gfile
+    if not manifest.shards:
+        gfile.rmtree(partial)
+        raise InputError(f"No source gave any record. {' '.join(manifest.unreadable[:1])}")
+    with gfile.GFile(f"{partial}/{FILE_NAME}", "w") as stream:
+        stream.write(manifest.to_json())
+    gfile.rename(partial, target, overwrite=True)
+    for name in set(gfile.listdir(target)) - {FILE_NAME, *(shard.file for shard in manifest.shards)}:
+        gfile.remove(f"{target}/{name}")
 
 
 def _shards(sources: Sequence[Source]) -> Iterator[tuple[str, tuple[Source, ...]]]:

@@ -9,7 +9,8 @@ from pano360 import project
 from pano360.errors import InputError, OutputError
 from pano360.source import open_flat, open_source
 from pano360.writing import write_picture
-from tfrecords import read_manifest, splits
+from tfrecords import read_manifest, splits, store
+from tfrecords.source import Source
 from tfrecords.triplets import crops, footage, schema
 from tfrecords.triplets.builder import build_triplets
 from tfrecords.triplets.footage import Options
@@ -214,3 +215,32 @@ def test_inspect_counts_and_draws(built, tmp_path):
     result = run("-m", "tfrecords", "inspect", built.folder, cwd=tmp_path)
     assert ["professional", "3", "1", "4"] in [line.split() for line in result.stdout.splitlines()]
     assert cv2.imread(str(tmp_path / "records.sheet.jpg")).std() > 20
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+def test_a_folder_with_the_name_of_the_work_in_progress_keeps_its_files(clips, tmp_path, scheme):
+    (tmp_path / "out.partial").mkdir()
+    (tmp_path / "out.partial/wedding.mp4").write_text("the only copy")
+    with pytest.raises(OutputError, match=r"holds wedding\.mp4"):
+        build(clips, f"{scheme}{tmp_path}/out")
+    assert (tmp_path / "out.partial/wedding.mp4").read_text() == "the only copy"
+
+
+def test_a_second_build_stays_out_of_a_running_one(tmp_path):
+    def build_one(records):
+        return store.build(tmp_path / "out", "triplets", [Source("a", "casual", "train", records, 1, "")], {})
+
+    def first():
+        with pytest.raises(OutputError, match="Another job is writing"):
+            build_one(lambda: [{"source": [b"second"]}])
+        yield {"source": [b"first"]}
+
+    (shard,) = build_one(first).shards
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"records.json", shard.file}
+    assert b"first" in (tmp_path / "out" / shard.file).read_bytes()
+
+
+@pytest.mark.parametrize("option", [{"views": 0}, {"most_segments": 0}, {"seed": -1}])
+def test_an_option_out_of_range_is_named(option):
+    with pytest.raises(InputError, match=f"{min(option)} must be"):
+        Options(**option)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from pano360.errors import InputError
+from pano360.layouts import Layout
 
 FORMATS = {"csv": "point_files", "maps": "ready_maps", "sports360": "sports360", "salient360": "salient360"}
 """Each dataset layout, and the module that has its `recognises(source)` and `stimuli(source, options)`."""
@@ -34,3 +35,5 @@ class Options:
             raise InputError(f"most_frames must be above zero, not {self.most_frames}.")
         if not (self.height > 0 and 0 < self.frame_rate < math.inf):
             raise InputError(f"height and frame_rate must be above zero, not {self.height} and {self.frame_rate}.")
+        if self.layout is not None:
+            Layout.parse(self.layout)

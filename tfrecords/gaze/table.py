@@ -4,6 +4,7 @@ import csv
 import itertools
 import math
 import re
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
@@ -105,7 +106,7 @@ class _Table:
             raise InputError(f"{self.path} has no gaze points below its header on line {self.header_line}.")
         tables = {file: np.frombuffer(values).reshape(-1, 5) for file, values in numbers.items()}
         self._check_degrees(np.concatenate([table[:, :2] for table in tables.values()]))
-        names = np.array(list(viewers))
+        names = np.array([unicodedata.normalize("NFC", name) for name in viewers])
         return {file: self._points(table, names) for file, table in tables.items()}
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:

@@ -12,7 +12,6 @@ from tqdm import tqdm
 
 from pano360.command import log
 from pano360.errors import InputError
-from pano360.layouts import Layout
 from pano360.outputs import PathLike
 from tfrecords import splits, store
 from tfrecords.manifest import Manifest
@@ -38,8 +37,6 @@ def build_triplets(
     """
     options = options or Options()
     store.check_output(out)
-    if options.layout is not None:
-        Layout.parse(options.layout)
     named = {"professional": professional, "casual": casual, PANORAMAS: panoramas}
     folders = {part: os.fspath(folder) for part, folder in named.items() if folder is not None}
     footage, unreadable = _open_all(folders, options)

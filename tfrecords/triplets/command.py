@@ -27,5 +27,5 @@ def _run(arguments: argparse.Namespace) -> None:
     from tfrecords.triplets.footage import Options
 
     a = arguments
-    options = Options(a.views, a.max_segments, a.paper, a.layout, abs(a.seed))
+    options = Options(a.views, a.max_segments, a.paper, a.layout, a.seed)
     report(build_triplets(a.professional, a.panoramas, a.out, a.casual, a.validation, options, a.beam))

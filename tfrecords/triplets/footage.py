@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from pano360 import glimpses
+from pano360.errors import InputError
+from pano360.layouts import Layout
 from pano360.segments import SEGMENT_SECONDS, Segment, read_segments
 from pano360.source import Source, open_flat, open_source
 from tfrecords.remote import local_file
@@ -36,6 +38,13 @@ class Options:
     paper: bool = False
     layout: str | None = None
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, least in (("views", 1), ("most_segments", 1), ("seed", 0)):
+            if (value := getattr(self, name)) is not None and value < least:
+                raise InputError(f"{name} must be {least} or more, not {value}.")
+        if self.layout is not None:
+            Layout.parse(self.layout)
 
 
 @dataclass(frozen=True)
