@@ -1,6 +1,7 @@
 """Train a model on records or, as a demonstration, on a small generated sample."""
 
 import argparse
+import inspect
 
 from pano360.command import Parser, positive_float, positive_int, run
 from zoo.registry import MODELS
@@ -11,6 +12,8 @@ def setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    if name in inspect.signature(train).parameters:
+        raise argparse.ArgumentTypeError(f"{name} is not a setting of a preset")
     return name.replace("-", "_"), value
 
 

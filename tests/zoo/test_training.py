@@ -17,8 +17,10 @@ from zoo.recipe import Recipe
 from zoo.registry import MODELS
 from zoo.training.job import train
 from zoo.training.loop import Diverged
+from zoo.training.request import new_settings
 from zoo.views import features
 from zoo.views.objective import RankingObjective
+from zoo.views.parts import Parts
 
 TINY = {
     "preset": "demo",
@@ -66,7 +68,7 @@ def test_the_model_ranks_held_out_views_far_above_chance(trained_cvs):
 def test_a_run_keeps_its_settings_curves_and_checkpoints(plain):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-    assert {path.name for path in plain.iterdir()} == {
+    assert {path.name for path in plain.glob("[!.]*")} == {
         "model.keras",
         "settings.json",
         "history.json",
@@ -114,6 +116,7 @@ def test_a_run_without_its_checkpoint_is_not_trained_again(plain, tmp_path):
         (["--c3d-weights", "absent.pth"], "absent.pth does not exist"),
         (["--set", "depth=3"], "no setting 'depth'"),
         (["--set", "k=many"], "k takes a value like 5"),
+        (["--set", "resume=false"], "resume is not a setting"),
         (["--epochs", "0"], "above zero"),
         (["--out", "gs://bucket/run"], "local or mounted"),
         (["--resume"], "no run to resume"),
@@ -124,15 +127,50 @@ def test_bad_requests_are_refused_at_once(tmp_path, words, cause):
     assert not any(tmp_path.iterdir())
 
 
-def test_a_nan_stops_the_run_and_keeps_the_last_good_model(small_triplets, tmp_path, monkeypatch):
-    monkeypatch.setattr(Recipe, "rate", lambda self, epoch: 1e30 if epoch else 1e-3)
-    with pytest.raises(Diverged, match="epoch 2"):
+@pytest.mark.parametrize(
+    ("second_rate", "stop", "words"), [(lambda: 1e30, Diverged, "epoch 2"), (lambda: sys.exit(143), SystemExit, "143")]
+)
+def test_a_nan_or_sigterm_keeps_the_last_good_epoch(small_triplets, tmp_path, monkeypatch, second_rate, stop, words):
+    monkeypatch.setattr(Recipe, "rate", lambda self, epoch: second_rate() if epoch else 1e-3)
+    with pytest.raises(stop, match=words):
         train("cvs_c3d", small_triplets, tmp_path, epochs=3, **TINY)
     assert all(np.isfinite(weight).all() for weight in zoo.load(tmp_path).get_weights())
+    assert len(history(tmp_path)) == 1
 
 
-def test_early_stopping_saves_the_best_epoch_in_float32(plain, small_triplets, tmp_path, monkeypatch):
-    scores, weights, real = iter([0.5, 0.9, 0.6, 0.7, 1.0]), [], RankingObjective.validate
+def test_a_second_run_stays_out_of_one_in_its_first_epoch(small_triplets, tmp_path, monkeypatch):
+    def second_run(*arguments, **keywords):
+        monkeypatch.undo()
+        train("cvs_c3d", small_triplets, tmp_path, epochs=1, **TINY)
+
+    monkeypatch.setattr("zoo.training.loop.fit", second_run)
+    with pytest.raises(OutputError, match="Another job is writing"):
+        train("cvs_c3d", small_triplets, tmp_path, epochs=7, **TINY)
+    assert json.loads((tmp_path / "settings.json").read_text())["values"]["epochs"] == 7
+
+
+def test_a_run_is_not_resumed_on_another_frozen_stream(plain, small_triplets, tmp_path):
+    model = zoo.load(plain)
+    network = Parts.of(model).streams[0].network
+    network.trainable = False
+    model.save(tmp_path / "start.keras")
+    run = train("cvs_c3d", small_triplets, tmp_path / "run", preset="demo", start=tmp_path / "start.keras", epochs=1)
+    train("cvs_c3d", out=run, resume=True)
+    network.weights[0].assign(-network.weights[0].numpy())
+    model.save(tmp_path / "start.keras")
+    trained = (run / "model.keras").read_bytes()
+    with pytest.raises(InputError, match=r"pretrained weights .* have changed"):
+        train("cvs_c3d", out=run, resume=True)
+    assert (run / "model.keras").read_bytes() == trained
+
+
+def test_a_setting_may_name_shipped_weights():
+    settings = new_settings("cvs_lite", None, None, None, {"saliency_weights": "spherical_unet_lite"})
+    assert settings.values["saliency_weights"] == "spherical_unet_lite"
+
+
+def test_early_stopping_saves_the_best_epoch_in_float32(plain, small_triplets, tmp_path, monkeypatch, caplog):
+    scores, weights, real = iter([0.95, 0.5, 0.9, 0.6, 0.7, 1.0]), [], RankingObjective.validate
 
     def validate(self):
         weights.append(self.network.get_layer("decoder").get_weights())
@@ -141,11 +179,12 @@ def test_early_stopping_saves_the_best_epoch_in_float32(plain, small_triplets, t
     monkeypatch.setattr(RankingObjective, "validate", validate)
     train("cvs_c3d", small_triplets, tmp_path, preset="demo", start=plain, patience=2, mixed_precision=True)
     assert len(history(tmp_path)) == 4
+    assert "No epoch beat the first model's accuracy" in caplog.text
     model = zoo.load(tmp_path)
     assert {layer.dtype_policy.name for layer in model._flatten_layers()} == {"float32"}
-    for saved, second in zip(model.get_layer("decoder").get_weights(), weights[1], strict=True):
+    for saved, second in zip(model.get_layer("decoder").get_weights(), weights[2], strict=True):
         np.testing.assert_array_equal(saved, second)
-    assert not np.array_equal(weights[1][4], weights[3][4])
+    assert not np.array_equal(weights[2][4], weights[4][4])
 
 
 def test_frozen_features_are_computed_once_and_dropped_with_their_backbone(small_triplets, tmp_path, monkeypatch):

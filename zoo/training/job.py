@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import shutil
 import tempfile
 from pathlib import Path
@@ -10,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 from pano360.command import log
 from pano360.errors import InputError
 from pano360.outputs import PathLike, check_folder, whole_file
+from tfrecords.lock import sole_writer
 from tfrecords.manifest import FILE_NAME, read_manifest
 from zoo.loading import load
+from zoo.recipe import Preset
 from zoo.registry import create, lookup
 from zoo.training.request import new_settings, preset_of, resumed_settings
 from zoo.training.run_folder import RunFolder, Settings, write_json
@@ -52,22 +55,19 @@ def train(
     run = RunFolder(Path(out))
     if resume:
         settings = resumed_settings(run.read_settings(), model, data, preset, start, changes)
-        run.check_resumable()
     else:
         settings = new_settings(model, data, preset, start, changes)
-        run.check_new()
+    run.check(resume)
     if cache is not None:
         check_folder(cache)
         settings = dataclasses.replace(settings, cache=str(Path(cache).resolve()))
-    _run(settings, run)
+    _run(settings, run, resume)
     if settings.data is None:
         log.warning("This model learned a small generated sample: it is only a demonstration. Give --data.")
     return run.path
 
 
-def _run(settings: Settings, run: RunFolder) -> None:
-    import keras
-
+def _run(settings: Settings, run: RunFolder, resume: bool) -> None:
     from tfrecords.reading import naming_damage
     from zoo.training.devices import is_chief, open_strategy
     from zoo.training.loop import Diverged, fit
@@ -77,22 +77,18 @@ def _run(settings: Settings, run: RunFolder) -> None:
     strategy = open_strategy()
     chief = is_chief(strategy)
     records = None if settings.data is None else read_manifest(settings.data, task.records)
-    identity = records.identity if records else None
-    if run.last.exists() and identity != settings.records:
-        raise InputError(f"{settings.data} does not hold the records that {run.path} was trained on.")
-    keras.utils.set_random_seed(preset.recipe.seed)
     with strategy.scope():
-        if settings.start is None:
-            model = create(settings.model, **preset.config)
-        else:
-            model = load(settings.start, preset.config.get("backbone_weights"))
-    if model.name != settings.model:
-        raise InputError(f"{settings.start} is a {model.name}, not a {settings.model}.")
+        model = _first_model(settings, preset)
+    current = dataclasses.replace(settings, records=records.identity if records else None, frozen=_frozen(model))
+    if run.last.exists():
+        run.check_unchanged(settings, current)
     with contextlib.ExitStack() as stack:
         # Other workers keep their scratch files to themselves, so that the run folder has one writer.
         scratch = run if chief else RunFolder(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         if chief:
-            run.write_settings(dataclasses.replace(settings, records=identity))
+            stack.enter_context(sole_writer(run.path))
+            run.check(resume)  # Another run may have ended here while the model was built.
+            run.write_settings(current)
         if records is None:
             if not (scratch.sample / FILE_NAME).exists():
                 log.info("No --data was given: generating a sample")
@@ -102,8 +98,8 @@ def _run(settings: Settings, run: RunFolder) -> None:
         features = scratch.cache if cache is None else cache if chief else cache / _worker_name(strategy)
         objective = task.part("objective:create")(model, records, features, **preset.options)
         try:
-            history = fit(objective, preset.recipe, run, strategy)
-        except (Diverged, KeyboardInterrupt):
+            history = fit(objective, preset.recipe, run, strategy, tuning=settings.start is not None)
+        except (Diverged, KeyboardInterrupt, SystemExit):
             if chief and run.best.exists():
                 _save_best(model, objective, run)
             raise
@@ -112,6 +108,24 @@ def _run(settings: Settings, run: RunFolder) -> None:
             write_json(run.history, history)
             if cache is None:
                 shutil.rmtree(run.cache, ignore_errors=True)
+
+
+def _first_model(settings: Settings, preset: Preset) -> "keras.Model":
+    import keras
+
+    keras.utils.set_random_seed(preset.recipe.seed)
+    if settings.start is None:
+        return create(settings.model, **preset.config)
+    model = load(settings.start, preset.config.get("backbone_weights"))
+    if model.name != settings.model:
+        raise InputError(f"{settings.start} is a {model.name}, not a {settings.model}.")
+    return model
+
+
+def _frozen(model: "keras.Model") -> str:
+    """A hash of the weights that do not train, in any order. Checkpoints leave out those of frozen streams."""
+    hashes = sorted(hashlib.sha256(weight.numpy().tobytes()).digest() for weight in model.non_trainable_weights)
+    return hashlib.sha256(b"".join(hashes)).hexdigest()
 
 
 def _worker_name(strategy: "tf.distribute.Strategy") -> str:

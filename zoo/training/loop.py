@@ -14,7 +14,7 @@ from zoo.training import checkpoint
 from zoo.training.checkpoint import History
 from zoo.training.devices import is_chief, naming_faults, training_modes
 from zoo.training.objective import Objective
-from zoo.training.run_folder import RunFolder
+from zoo.training.run_folder import RunFolder, write_json
 from zoo.training.stepper import Stepper
 
 
@@ -22,12 +22,19 @@ class Diverged(Error):
     """The loss or the weights stopped being numbers."""
 
 
-def fit(objective: Objective, recipe: Recipe, run: RunFolder, strategy: tf.distribute.Strategy) -> History:
-    """Train on from the run's last checkpoint, if it has one, saving the last and the best after each epoch."""
+def fit(
+    objective: Objective, recipe: Recipe, run: RunFolder, strategy: tf.distribute.Strategy, tuning: bool = False
+) -> History:
+    """Train on from the run's last checkpoint, if it has one, saving the last and the best after each epoch.
+
+    With `tuning`, the network is already trained, and the epochs are compared with its scores.
+    """
     network, chief = objective.network, is_chief(strategy)
     synchronized = strategy.num_replicas_in_sync > 1
     with naming_faults(strategy), training_modes(network, recipe.mixed_precision, synchronized):
         stepper = Stepper(objective, recipe, strategy)
+        if before := objective.validate() if tuning else {}:
+            log.info("Before fine-tuning: %s", _listed(before))
         state = [*network.variables, *stepper.optimizer.variables]
         history = checkpoint.restore(run.last, state) if run.last.exists() else []
         if history:
@@ -43,17 +50,24 @@ def fit(objective: Objective, recipe: Recipe, run: RunFolder, strategy: tf.distr
                 raise Diverged(f"The loss is not a number in epoch {len(history) + 1}. Lower --learning-rate.")
             history.append({"loss": loss, **_agreed(objective.validate(), strategy)})
             if chief:
-                log.info("%s: %s", title, ", ".join(f"{k} {v:.4g}" for k, v in history[-1].items()))
+                log.info("%s: %s", title, _listed(history[-1]))
                 if best_epoch(history, objective.metric) == len(history):
                     checkpoint.save(run.best, network.variables, history)
                 checkpoint.save(run.last, state, history)
+                write_json(run.history, history)
                 _write_summaries(run.logs, history, recipe, objective.picture())
+    if _scores(history, objective.metric).max() < before.get(objective.metric, -math.inf):
+        log.warning("No epoch beat the first model's %s. Keep that model, or lower --learning-rate.", objective.metric)
     return history
 
 
 def best_epoch(history: History, metric: str) -> int:
     """The epoch, counted from 1, with the highest score; the latest, if there are several."""
     return len(history) - int(np.argmax(_scores(history, metric)[::-1]))
+
+
+def _listed(figures: dict[str, float]) -> str:
+    return ", ".join(f"{name} {value:.4g}" for name, value in figures.items())
 
 
 def _scores(history: History, metric: str) -> np.ndarray:

@@ -68,15 +68,18 @@ def _records(data: PathLike | None) -> str | None:
 def _start(start: PathLike | None) -> str | None:
     if start is None:
         return None
-    file = locate(start)
-    return str(start) if start in MODELS and MODELS[str(start)].weights else str(file.resolve())
+    return str(start) if _is_shipped(start) else str(locate(start).resolve())
+
+
+def _is_shipped(model: PathLike) -> bool:
+    return isinstance(model, str) and model in MODELS and MODELS[model].weights is not None
 
 
 def _with_full_paths(changes: Mapping[str, Any]) -> dict[str, Any]:
     """Settings named `..._weights` are files, which a run resumed from another folder must still find."""
     full = dict(changes)
     for name, value in changes.items():
-        if name.endswith("_weights") and value is not None:
+        if name.endswith("_weights") and value is not None and not _is_shipped(value):
             if not Path(value).exists():
                 raise InputError(f"{value} does not exist ({name}).")
             full[name] = str(Path(value).resolve())

@@ -23,6 +23,7 @@ class Settings:
         start: The trained model that is fine-tuned, if any.
         values: The preset's settings after the user's changes. With `start`, the model's own are left out.
         cache: The folder that keeps frozen features, if the user named one.
+        frozen: A hash of the weights that do not train, so that a run is not resumed on another backbone.
     """
 
     model: str
@@ -32,6 +33,7 @@ class Settings:
     start: str | None
     values: dict[str, Any]
     cache: str | None = None
+    frozen: str | None = None
 
 
 class RunFolder:
@@ -48,7 +50,25 @@ class RunFolder:
         self.cache = path / "cache"
         self.sample = path / "sample"
 
-    def check_new(self) -> None:
+    def check(self, resume: bool) -> None:
+        """Refuse a folder in which training would replace or repeat earlier work."""
+        if resume:
+            self._check_resumable()
+        else:
+            self._check_new()
+        check_folder(self.path)
+
+    def check_unchanged(self, saved: Settings, current: Settings) -> None:
+        """Refuse to go on with other records or frozen weights than the checkpoints were trained with."""
+        if current.records != saved.records:
+            raise InputError(f"{current.data} does not hold the records that {self.path} was trained on.")
+        if saved.frozen not in (None, current.frozen):
+            raise InputError(
+                f"The pretrained weights that {self.path} was trained with have changed, so it cannot go on. "
+                "Put them back, or start a new run."
+            )
+
+    def _check_new(self) -> None:
         """Refuse a folder that holds anything but a run that never finished an epoch."""
         if self.model.exists() or self.best.exists():
             raise OutputError(f"{self.path} already holds a run. Go on with --resume, or give another --out.")
@@ -57,13 +77,11 @@ class RunFolder:
         except InputError:
             if any(self.path.glob("[!.]*")):
                 check_folder(self.path, empty=True)
-        check_folder(self.path)
 
-    def check_resumable(self) -> None:
+    def _check_resumable(self) -> None:
         """Refuse to start a trained run again from nothing. After one epoch, `best` is written just before `last`."""
         if not self.last.exists() and (self.model.exists() or self.history.exists() or self.logs.exists()):
             raise InputError(f"{self.last} is gone, so the run cannot go on. Start a new one, with --from if you can.")
-        check_folder(self.path)
 
     def read_settings(self) -> Settings:
         if not self.settings.is_file():
