@@ -1,5 +1,5 @@
 """A trained model to a versioned SavedModel that TensorFlow Serving accepts."""
 
-from export.job import export_model
+from export.job import export_model, move_label
 
-__all__ = ["export_model"]
+__all__ = ["export_model", "move_label"]

@@ -1,4 +1,4 @@
-"""Publishes a model as the next version in a models folder."""
+"""Publishes a model as the next version in a models folder, and moves labels."""
 
 import contextlib
 import shutil
@@ -7,9 +7,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from pano360.command import log
+from pano360.errors import InputError
 from pano360.outputs import PathLike, check_file, check_folder, whole_folder
-from serving.folder import CONTAINER_CONFIG, MODELS_CONFIG, versions_in
-from serving.names import check_label, check_name
+from serving.folder import CONTAINER_CONFIG, MODELS_CONFIG, check_exports, exports_in, versions_in
+from serving.names import ModelName, check_label, check_name
+from tfrecords.lock import LOCK_FILE
 from zoo.loading import ModelLike, load, name_of
 
 
@@ -42,7 +44,7 @@ def export_model(model: ModelLike, out: PathLike = "models", name: str | None = 
     log.info("Exporting %s", name)
     graph = Graph(load(model))
     root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / ".lock"):
+    with FileLock(root / LOCK_FILE):
         earlier = versions_in(base)
         # The label of a removed version must not pass to a new one.
         labelled = [version for (owner, _), version in read_labels(root).items() if owner == name]
@@ -62,3 +64,21 @@ def export_model(model: ModelLike, out: PathLike = "models", name: str | None = 
                 base.rmdir()  # Only a first export that failed leaves it empty.
         register(root, name, version, label)
     return base / str(version)
+
+
+def move_label(served: str, label: str, out: PathLike = "models") -> Path:
+    """Give a label to a version that is already exported, written `NAME@VERSION`, and return that version."""
+    root, model = Path(out), ModelName.parse(served)
+    check_exports(root)
+    check_name(model.name)
+    check_label(label)
+    versions = versions_in(root / model.name)
+    if model.version not in versions:
+        known = ", ".join(f"{name}@{version}" for name, version in exports_in(root))
+        raise InputError(f"{served} is not a NAME@VERSION in {root}, which has: {known}.")
+
+    from serving.config import register
+
+    with FileLock(root / LOCK_FILE):
+        register(root, model.name, model.version, label)
+    return versions[model.version]

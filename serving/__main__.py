@@ -1,7 +1,6 @@
 """Serve a models folder over gRPC, for development and tests. In production, use tensorflow_model_server."""
 
 import argparse
-import os
 import socket
 from pathlib import Path
 
@@ -36,7 +35,6 @@ def main() -> None:
     arguments = parser.parse_args()
     check_exports(arguments.models)
     check_port(arguments.host, arguments.port)
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     with serving.Server(arguments.models, arguments.port, arguments.host) as server:
         print(f"Serving {arguments.models} at {server.address}", flush=True)
         server.wait()

@@ -1,5 +1,6 @@
 """The settings files that `tensorflow_model_server` reads."""
 
+import re
 from pathlib import Path
 
 from google.protobuf import text_format
@@ -10,6 +11,7 @@ from pano360.outputs import whole_file
 from serving.folder import BATCHING_CONFIG, CONTAINER_CONFIG, MODELS_CONFIG, versions_in
 
 CONTAINER_ROOT = "/models"
+_STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*""")
 
 BATCHING = """\
 # For --enable_batching --batching_parameters_file. Later exports keep your changes.
@@ -42,7 +44,7 @@ def read_labels(root: Path) -> dict[tuple[str, str], int]:
 
 
 def register(root: Path, name: str, version: int, label: str | None = None) -> None:
-    """Enter a version in the folder's settings, and keep their other entries. Lines of comment move to the top."""
+    """Enter a version in the folder's settings, and keep their other entries. Comments move to the top."""
     config = read_config(root)
     entries = config.model_config_list.config
     entry = next((entry for entry in entries if entry.name == name), None)
@@ -51,19 +53,18 @@ def register(root: Path, name: str, version: int, label: str | None = None) -> N
         # The server moves a label only to a version that it has loaded, and checks this before it applies a new
         # policy. Serving all versions lets it load first, and lets running jobs finish on the one they began with.
         entry.model_version_policy.all.SetInParent()
-    entry.base_path = str(root.resolve() / name)
     if label:
         entry.version_labels[label] = version
     file = root / MODELS_CONFIG
-    lines = file.read_text(encoding="utf-8-sig").splitlines() if file.exists() else []
-    comments = "".join(f"{line.strip()}\n" for line in lines if line.lstrip().startswith("#"))
-    _write(file, comments + text_format.MessageToString(config))
+    found = _STRING_OR_COMMENT.findall(file.read_text(encoding="utf-8-sig")) if file.exists() else []
+    comments = "".join(f"{text.strip()}\n" for text in found if text.startswith("#"))
+    note = f"# {MODELS_CONFIG} for this folder mounted at {CONTAINER_ROOT}. Each export writes it again.\n"
     # Base paths must be absolute, so a container, which sees the folder elsewhere, needs its own copy.
-    for entry in entries:
-        if versions_in(root / entry.name):
-            entry.base_path = f"{CONTAINER_ROOT}/{entry.name}"
-    header = f"# {MODELS_CONFIG} for this folder mounted at {CONTAINER_ROOT}. Each export writes it again.\n"
-    _write(root / CONTAINER_CONFIG, header + text_format.MessageToString(config))
+    for written, place, header in ((MODELS_CONFIG, root.resolve(), comments), (CONTAINER_CONFIG, CONTAINER_ROOT, note)):
+        for entry in entries:
+            if versions_in(root / entry.name):
+                entry.base_path = f"{place}/{entry.name}"
+        _write(root / written, header + text_format.MessageToString(config))
     if not (root / BATCHING_CONFIG).exists():
         _write(root / BATCHING_CONFIG, BATCHING)
 

@@ -14,7 +14,7 @@ def fit(name: str, value: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.nd
     if dtype.hasobject:
         if array.dtype != object or not all(isinstance(item, bytes) for item in array.flat):
             raise InputError(f"{name} takes a list of bytes objects.")
-    elif array.dtype != dtype and not (dtype.kind == "f" and array.dtype.kind == "f"):
+    elif array.dtype != dtype and not (dtype.kind == "f" and array.dtype.kind in "fiu"):
         raise InputError(f"{name} takes {dtype}, not {array.dtype}.")
     pictures = dtype == np.uint8 and len(shape) in (3, 4) and shape[-1] == 3 and min(shape) > 0
     if pictures and array.size and array.ndim == len(shape) + 1 and array.shape[-1] == 3:

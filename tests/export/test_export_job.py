@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import keras
@@ -10,15 +11,15 @@ from support.served import toy
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from export import checks, export_model
+from export import checks, export_model, move_label
 from export.graph import Graph
 from pano360.errors import InputError
 from serving.folder import WARMUP_FILE
 from serving.session import Session
 
 FOREIGN = """\ufeff# Owned by another team.\r
-model_config_list { config { name: "other" base_path: "/srv/other" model_platform: "tensorflow"\r
-  version_labels { key: "stable" value: 7 } } }\r
+model_config_list { config { name: "other" base_path: "/srv/#other" model_platform: "tensorflow"\r
+  version_labels { key: "stable" value: 7 } } }  # Ask before you move it.\r
 """
 
 
@@ -70,12 +71,28 @@ def test_versions_count_up_and_the_settings_keep_what_others_wrote(tmp_path):
     assert contents(first) == before
     for file, base in (("models.config", str(root / "toy")), ("container.config", "/models/toy")):
         found = entries(root / file)
-        assert (found["other"].base_path, found["other"].version_labels) == ("/srv/other", {"stable": 7})
+        assert (found["other"].base_path, found["other"].version_labels) == ("/srv/#other", {"stable": 7})
         assert found["toy"].base_path == base
         assert found["toy"].model_version_policy.HasField("all")
         assert [found["toy"].version_labels[x] for x in ("stable", "canary")] == [int(x.result().name) for x in exports]
-    assert (root / "models.config").read_text(encoding="utf-8").startswith("# Owned by another team.\n")
+    comments = "# Owned by another team.\n# Ask before you move it.\nmodel_config_list"
+    assert (root / "models.config").read_text(encoding="utf-8").startswith(comments)
     assert (root / "batching.config").read_text() == "max_batch_size { value: 1 }"
+
+
+def test_a_copied_folder_serves_its_own_models_and_a_label_rolls_back_in_both_configs(tmp_path):
+    first = export_model(toy(), tmp_path / "first", label="stable")
+    for name in ("toy", "second"):
+        shutil.copytree(first, first.parents[1] / name / "2")
+        move_label(f"{name}@2", "stable", first.parents[1])
+    root = shutil.copytree(first.parents[1], tmp_path / "copy")
+    assert "which has: second@2, toy@1, toy@2" in refusal("export.label", "toy@3", "stable", "--out", root)
+    assert move_label("toy@1", "stable", root) == root / "toy/1"
+    for file, place in (("models.config", root), ("container.config", "/models")):
+        found = {
+            name: (entry.base_path, entry.version_labels["stable"]) for name, entry in entries(root / file).items()
+        }
+        assert found == {"toy": (f"{place}/toy", 1), "second": (f"{place}/second", 2)}
 
 
 def test_a_removed_versions_label_does_not_pass_to_a_new_one(tmp_path):

@@ -14,6 +14,7 @@ from support.served import CLIP, NAME, clips, encoded, pictures, scores, toy, un
 from export import export_model
 from pano360.errors import InputError
 from serving import Client, Server, ServingError
+from serving.inputs import fit
 from serving.service import Service
 
 
@@ -66,6 +67,11 @@ def test_frames_of_any_size_and_number_are_fitted(client):
     np.testing.assert_allclose(client.predict("serving_default", clip=large)["score"], scores(2, clip), atol=1e-4)
     still = client.predict("serving_default", clip=clip[:, :1])["score"]
     np.testing.assert_allclose(still, scores(2, clip[:, :1]), atol=1e-4)
+
+
+def test_whole_numbers_do_for_a_float_input():
+    view = fit("view", [[170, 0, 90]], (3,), np.dtype("float32"))
+    assert (view.dtype, view.tolist()) == (np.float32, [[170, 0, 90]])
 
 
 def test_files_keep_their_trailing_zeros(client):

@@ -1,7 +1,9 @@
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import grpc
 import pytest
@@ -11,6 +13,7 @@ from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest, 
 
 from pano360.errors import InputError
 from serving import Client, Server
+from serving.catalog import Catalog
 
 
 def test_the_command_prints_its_loopback_address_and_stops_on_sigterm(toy_models):
@@ -40,6 +43,24 @@ def test_help_and_mistakes_are_answered_without_tensorflow(toy_models, toy_serve
 def test_two_servers_never_share_a_port(toy_models, toy_server):
     with pytest.raises(InputError, match="Cannot listen"):
         Server(toy_models, int(toy_server.address.split(":")[1]))
+
+
+def test_a_client_that_comes_while_the_models_load_is_answered(toy_models, tmp_path, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    (tmp_path / "broken/1").mkdir(parents=True)
+    with pytest.raises(InputError, match="No model"):
+        Server(tmp_path, port)
+    clients = []
+
+    def slowly(root):
+        clients.append(threads.submit(Client, f"127.0.0.1:{port}", NAME, connect_patience=0))
+        wait(clients, timeout=0.3)
+        return Catalog(root)
+
+    monkeypatch.setattr("serving.server.Catalog", slowly)
+    with ThreadPoolExecutor(1) as threads, Server(toy_models, port), clients[0].result() as client:
+        assert client.version == 2
 
 
 def test_a_broken_version_is_reported_and_loaded_once_it_is_whole(toy_models, tmp_path, monkeypatch):
