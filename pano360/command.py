@@ -1,6 +1,8 @@
 """What every command line shares: one-line errors, exit codes, logging and argument types."""
 
 import argparse
+import atexit
+import gc
 import logging
 import math
 import os
@@ -31,6 +33,9 @@ def run(main: Callable[[], None]) -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    # Full collections walk all of TensorFlow's objects and free none: 0.7 s while it loads, and 1.3 s at exit.
+    gc.set_threshold(*gc.get_threshold()[:2], 200)
+    atexit.register(gc.freeze)
     # As an exception, SIGTERM unwinds the stack, which removes partial outputs.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
