@@ -5,20 +5,15 @@ import math
 
 import av
 import numpy as np
-from av.video.plane import VideoPlane
 from av.video.reformatter import Interpolation
 
 from pano360.layouts import Layout
+from pano360.planes import PLANAR_YUV, planes_of
 from pano360.rectilinear import View
 from pano360.sampling import PixelMap, view_locator
 from pano360.shapes import MAX_SIDE, Size
 from pano360.source import Source
 
-_PLANAR = {
-    f"yuv{range_}{chroma}p{depth}"
-    for chroma in ("420", "422", "444")
-    for range_, depth in (("", ""), ("j", ""), ("", "10le"), ("", "12le"))
-}
 _SHARP_ENOUGH = 1.15
 """Up to this many source pixels to one of the view's, bilinear sampling does not visibly alias."""
 
@@ -44,18 +39,18 @@ class Camera:
         return self._track.colour.to_rgb(self._take(frame, view), self._size, Interpolation.BICUBIC)
 
     def _take(self, frame: av.VideoFrame, view: View) -> av.VideoFrame:
-        if frame.format.name not in _PLANAR:
+        if frame.format.name not in PLANAR_YUV:
             is_rgb = frame.format.is_rgb or frame.format.has_palette
             frame = frame.reformat(format="gbrp" if is_rgb else "yuv444p10le")
         bits = frame.format.components[0].bits
         canvas = av.VideoFrame(*self._canvas(view), frame.format.name)
         black = 0 if self._track.colour.full_range else 16 << bits - 8
         blanks = (0, 0, 0) if frame.format.is_rgb else (black, 128 << bits - 8, 128 << bits - 8)
-        for stored, plane, blank in zip(frame.planes, canvas.planes, blanks, strict=True):
-            eye = self._layout.eye(self._track.orientation.apply(_pixels(stored, bits)))
-            cosited = plane.width < canvas.width and not self._track.is_still
-            pixel_map = self._map(view, (eye.shape[1], eye.shape[0]), (plane.width, plane.height), cosited)
-            pixel_map.apply(eye, blank, _pixels(plane, bits))
+        for stored, plane, blank in zip(planes_of(frame), planes_of(canvas), blanks, strict=True):
+            eye = self._layout.eye(self._track.orientation.apply(stored))
+            cosited = plane.shape[1] < canvas.width and not self._track.is_still
+            pixel_map = self._map(view, eye.shape[::-1], plane.shape[::-1], cosited)
+            pixel_map.apply(eye, blank, plane)
         return canvas
 
     def _canvas(self, view: View) -> Size:
@@ -84,9 +79,3 @@ class Camera:
             return columns + 0.25, rows
 
         return PixelMap(locate_colour, size)
-
-
-def _pixels(plane: VideoPlane, bits: int) -> np.ndarray:
-    """A plane's memory as an array."""
-    values = np.frombuffer(memoryview(plane), np.uint8 if bits == 8 else np.uint16)
-    return values.reshape(plane.height, -1)[:, : plane.width]

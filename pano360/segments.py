@@ -1,20 +1,22 @@
 """A source as segments of 5 s inside its shots, or as evenly spaced samples."""
 
+import itertools
 import math
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Generic, TypeVar
 
+import av
 import numpy as np
 
 from pano360.background import Ahead
-from pano360.cuts import CONTEXT, mark_cuts
-from pano360.decoding import SLACK, Decoder, Frame
+from pano360.decoding import SLACK, Decoder
 from pano360.errors import InputError
+from pano360.playback import Shown, play
 from pano360.shapes import Size, check_size
 from pano360.source import Source
-from pano360.survey import Stretch, survey
 
 SEGMENT_SECONDS = 5.0
 SAMPLE_RATE = 5.0
@@ -24,7 +26,10 @@ MIN_TAIL = 2.0
 SKIM_FRAMES, SKIM_PIXELS = 4, 1_500_000
 """A video is skimmed when a segment needs at most this many frames, and a frame has at least this many pixels."""
 
-_AHEAD_BYTES = 96 << 20
+_AHEAD_BYTES, _VIDEO_AHEAD_BYTES = 96 << 20, 256 << 20
+"""How far readers run ahead: about what they make while TensorFlow and a model load."""
+
+Picture = TypeVar("Picture")
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,11 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The RGB uint8 picture on screen at `time`. `after_cut` says that the source cut since the last sample."""
+class Sample(Generic[Picture]):
+    """The picture on screen at `time`. `after_cut` says that the source cut since the last sample."""
 
     time: float
-    image: np.ndarray
+    image: Picture
     after_cut: bool
 
 
@@ -60,18 +65,22 @@ def read_segments(
     start, end = check_interval(source, start, end)
     if frames < 1:
         raise InputError(f"A segment needs at least one frame, not {frames}.")
-    return Ahead(_segments(source, size, frames, start, end), _depth(check_size(size), frames))
+    return Ahead(_segments(source, size, frames, start, end), _depth(size, 3 * frames, _AHEAD_BYTES))
 
 
 def sample_frames(
     source: Source, size: Size, rate: float | Fraction = SAMPLE_RATE, start: float = 0.0, end: float | None = None
-) -> Ahead[Sample]:
-    """The pictures at `start + k / rate`, decoded in the background from this call on. A still gives one."""
+) -> Ahead[Sample[np.ndarray]]:
+    """RGB uint8 pictures at `start + k / rate`, decoded in the background from this call on. A still gives one."""
     start, end = check_interval(source, start, end)
-    if not 0 < rate < math.inf:
-        raise InputError(f"The sampling rate must be above zero, not {rate}.")
-    end = start + 2 * SLACK if source.is_still else end
-    return Ahead(_samples(source, size, float(rate), start, end), min(_depth(check_size(size), 1), 16))
+    samples = _samples(source, source.present, size, _times(rate, start), end)
+    return Ahead(samples, min(_depth(size, 3, _AHEAD_BYTES), 16))
+
+
+def sample_video(source: Source, size: Size, rate: float | Fraction) -> Ahead[Sample[av.VideoFrame]]:
+    """As `sample_frames`, for a whole video, with each picture as it is written: see `Source.video_frame`."""
+    samples = _samples(source, source.video_frame, size, _times(rate, 0.0), source.duration)
+    return Ahead(samples, min(_depth(size, 1.5, _VIDEO_AHEAD_BYTES), 256))
 
 
 def check_interval(source: Source, start: float, end: float | None) -> tuple[float, float]:
@@ -83,57 +92,26 @@ def check_interval(source: Source, start: float, end: float | None) -> tuple[flo
     return float(start), source.duration if end is None else min(float(end), source.duration)
 
 
-def _depth(size: Size, frames: int) -> int:
-    return max(2, _AHEAD_BYTES // (3 * size[0] * size[1] * frames))
+def _depth(size: Size, pixel_bytes: float, budget: int) -> int:
+    return max(2, int(budget / pixel_bytes / math.prod(check_size(size))))
 
 
-@dataclass(frozen=True)
-class _Shown:
-    """A frame, and when the next known one replaces it. If it `is_alone`, the frames between were skipped."""
-
-    frame: Frame
-    until: float
-    is_cut: bool
-    is_alone: bool = False
+def _times(rate: float | Fraction, start: float) -> Iterator[float]:
+    if not 0 < rate < math.inf:
+        raise InputError(f"The sampling rate must be above zero, not {rate}.")
+    return (start + count / float(rate) for count in itertools.count())
 
 
-def _shown(source: Source, start: float, end: float, skim: bool) -> Generator[_Shown, None, None]:
-    """The frames on screen from `start` to `end`; with `skim`, only the keyframes of stretches without a cut."""
-    track = source.track
-    run_up = start - float((CONTEXT + 2) / track.rate)
-    with ExitStack() as stack:
-        decoder = stack.enter_context(Decoder(track))
-        stretches = stack.enter_context(closing(survey(track, run_up, end))) if skim else [Stretch(run_up, math.inf)]
-        marked: Iterator[tuple[Frame, bool]] = iter(())
-        upcoming = None
-        for stretch in stretches:
-            if stretch.keyframe is not None:
-                is_cut = upcoming is not None and upcoming[1] and stretch.start >= start - SLACK
-                if stretch.end > start + SLACK:
-                    yield _Shown(stretch.keyframe, min(stretch.end, end), is_cut, is_alone=True)
-                upcoming = None
-                continue
-            if upcoming is None:
-                marked = mark_cuts(track, decoder.frames(max(stretch.start, run_up)))
-                upcoming = next(marked)
-            while upcoming is not None and upcoming[0].time < stretch.end:
-                (frame, is_cut), upcoming = upcoming, next(marked, None)
-                until = end if upcoming is None else min(upcoming[0].time, end)
-                if until > start + SLACK:
-                    yield _Shown(frame, until, is_cut and frame.time >= start - SLACK)
-                if until >= end - SLACK:
-                    return
-
-
-def _samples(source: Source, size: Size, rate: float, start: float, end: float) -> Generator[Sample | None, None, None]:
-    count, after_cut = 0, False
-    with closing(_shown(source, start, end, skim=False)) as stream:
+def _samples(
+    source: Source, present: Callable[[av.VideoFrame, Size], Picture], size: Size, times: Iterator[float], end: float
+) -> Generator[Sample[Picture] | None, None, None]:
+    time, after_cut = next(times), False
+    with closing(play(source.track, time, time + 2 * SLACK if source.is_still else end, skim=False)) as stream:
         for shown in stream:
-            after_cut, image = after_cut or shown.is_cut, None
-            while (time := start + count / rate) < shown.until - SLACK:
-                image = source.present(shown.frame.picture, size) if image is None else image.copy()
-                yield Sample(time, image, after_cut)
-                count, after_cut = count + 1, False
+            after_cut |= shown.is_cut
+            while time < shown.until - SLACK:
+                yield Sample(time, present(shown.frame.picture, size), after_cut)
+                time, after_cut = next(times), False
             yield None
 
 
@@ -145,7 +123,7 @@ class _Segmenter:
         self._start, self._after_cut = start, False
         self._images: dict[float, np.ndarray] = {}
 
-    def add(self, shown: _Shown) -> Iterator[Segment]:
+    def add(self, shown: Shown) -> Iterator[Segment]:
         """Take the next frame, and give the segments that it completes."""
         time, image = shown.frame.time, None
         if shown.is_cut:
@@ -189,7 +167,7 @@ def _segments(
 ) -> Generator[Segment | None, None, None]:
     can_skim = source.track.has_display_times and not source.is_still
     skim = can_skim and frames <= SKIM_FRAMES and math.prod(source.track.size) >= SKIM_PIXELS
-    with Decoder(source.track) as decoder, closing(_shown(source, start, end, skim)) as stream:
+    with Decoder(source.track) as decoder, closing(play(source.track, start, end, skim)) as stream:
         segmenter = _Segmenter(source, size, frames, start, decoder)
         for shown in stream:
             yield from segmenter.add(shown)

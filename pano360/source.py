@@ -8,14 +8,16 @@ from pathlib import Path
 import av
 import numpy as np
 
+from pano360.colour import rgb_to_video
 from pano360.decoding import Decoder
 from pano360.errors import InputError
 from pano360.layouts import Coverage, Layout
 from pano360.outputs import PathLike
+from pano360.planes import PLANAR_YUV, halved
 from pano360.recognition import RAW_SUFFIXES, check_flat, find_layout
 from pano360.sampling import panorama_map
 from pano360.shapes import MAX_SIDE, Size, check_size
-from pano360.track import Track, probe
+from pano360.track import Orientation, Track, probe
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
 VIDEO_SUFFIXES = (
@@ -95,6 +97,14 @@ class Source:
         height = 6 * max(1, round(min(size[1] * layout.span[1] / 180, self.track.size[1] / down) / 6))
         eye = layout.eye(self.track.picture(frame, (width * across, height * down)))
         return _cached_map(layout, (width, height), tuple(size)).apply(eye)
+
+    def video_frame(self, frame: av.VideoFrame, size: Size) -> av.VideoFrame:
+        """The same picture as it is written to a video. One that needs only scaling does not pass through RGB."""
+        if self.sphere != Layout() or self.track.orientation != Orientation():
+            return rgb_to_video(self.present(frame, size))
+        while frame.format.name in PLANAR_YUV and frame.width >= 2 * size[0] and frame.height >= 2 * size[1]:
+            frame = halved(frame)
+        return self.track.colour.to_video(frame, size)
 
 
 def open_source(path: PathLike, layout: str | None = None) -> Source:

@@ -3,11 +3,12 @@ import threading
 import av
 import numpy as np
 import pytest
-from support.videos import footage, make_picture, make_video, number_in, numbered, scene
+from support.videos import difference, footage, make_picture, make_video, number_in, numbered, scene
 
 from pano360 import segments
+from pano360.colour import Colour
 from pano360.errors import InputError
-from pano360.segments import read_segments, sample_frames
+from pano360.segments import read_segments, sample_frames, sample_video
 from pano360.source import open_source
 from pano360.survey import survey
 
@@ -119,6 +120,25 @@ def test_samples(source):
     found = [(sample.time, number_in(sample.image), sample.after_cut) for sample in samples]
     assert found == [(2.5, 25, False), (3, 30, False), (3.5, 35, True), (4, 40, False)]
     assert [number_in(sample.image) for sample in sample_frames(source, SIZE, source.rate)] == list(range(230))
+
+
+@pytest.mark.parametrize(
+    ("settings", "layout"),
+    [
+        ({}, None),
+        ({"full_range": True, "matrix": "ITU601"}, None),
+        ({"pixels": "yuv420p10le", "matrix": "BT2020", "colour": {"color_trc": 18, "color_primaries": 9}}, None),
+        ({"rotation": 180}, None),
+        ({}, "top-bottom"),
+    ],
+    ids=str,
+)
+def test_video_samples_show_what_rgb_samples_do(tmp_path, settings, layout):
+    source = open_source(make_video(tmp_path / "a.mp4", [scene((1024, 512)) // 2 + 64], **settings), layout)
+    for size in (1024, 512), (256, 128), (300, 150):
+        (sample,) = sample_video(source, size, 5)
+        assert (sample.image.format.name, sample.image.width, sample.image.height) == ("yuv420p", *size)
+        assert difference(Colour().to_rgb(sample.image, size), source.picture(size=size)) < 2
 
 
 def test_closing_or_dropping_the_iterator_stops_its_thread(source):

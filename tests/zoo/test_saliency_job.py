@@ -1,19 +1,24 @@
+import threading
+
 import av
 import keras
 import numpy as np
 import pytest
 from support.commands import refusal, run
 from support.gaze import GRID, centre, save_moving_spot, save_spot, spot
+from support.videos import difference, make_video, scene
 
 import layers
 import serving
 import zoo
 from export import export_model
+from pano360.colour import Colour, rgb_to_video
 from pano360.errors import InputError, OutputError
 from pano360.layouts import Coverage
-from pano360.overlay import overlay
+from pano360.overlay import overlay, overlay_frame
 from pano360.segments import Sample
 from pano360.source import open_source
+from zoo.gaze import job, reader
 from zoo.gaze.blending import MOST_WAITING, blend
 from zoo.gaze.job import Request, write_saliency
 from zoo.gaze.mapper import Clock, Mapper, TimedMap
@@ -99,7 +104,7 @@ def test_other_inputs_of_the_video_signature_come_from_its_last_outputs():
         def predict(self, signature, panorama, previous, count):
             return {"saliency": 0 * previous + count, "count": count + 1, "step": np.array([[0.2]])}
 
-    samples = [Sample(n / 5, spot(), n == 3) for n in range(5)]
+    samples = [Sample(n / 5, rgb_to_video(spot()), n == 3) for n in range(5)]
     mapped = Mapper(Counter()).video(samples, Clock(5, 5, 1), Coverage())
     assert [due[0].saliency[0, 0] for _, due in mapped] == [0, 1, 2, 0, 1]
 
@@ -142,10 +147,26 @@ def test_an_interrupted_video_leaves_nothing(tmp_path, still_model, monkeypatch)
     def interrupt(image, heat):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("zoo.gaze.job.overlay", interrupt)
+    monkeypatch.setattr("zoo.gaze.job.overlay_frame", interrupt)
     with pytest.raises(KeyboardInterrupt):
         maps_of(save_moving_spot(tmp_path / "v.mp4"), tmp_path / "out", still_model)
     assert not list((tmp_path / "out").iterdir())
+
+
+def test_a_video_is_read_once_and_from_before_the_model_loads(tmp_path, video_model, monkeypatch):
+    events = []
+    for module, name in (reader, "sample_video"), (job, "open_predictor"):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, real=real, name=name: events.append(name) or real(*given))
+    maps_of(save_moving_spot(tmp_path / "v.mp4"), tmp_path, video_model)
+    assert events == ["sample_video", "open_predictor"]
+
+
+def test_a_model_that_fails_to_load_leaves_no_reader_running(tmp_path):
+    video, before = make_video(tmp_path / "v.mp4", [scene((64, 32))] * 300), threading.active_count()
+    with pytest.raises(InputError, match="no trained weights") as caught:
+        maps_of(video, tmp_path, "planar_unet", layout="equirectangular")
+    assert caught.traceback and threading.active_count() == before
 
 
 def test_no_result_replaces_another_or_an_input(tmp_path, still_model):
@@ -189,3 +210,10 @@ def test_an_overlay_is_clear_where_the_map_is_empty_and_has_no_seam():
     np.testing.assert_array_equal(drawn[:, 20:100], image[:, 20:100])
     np.testing.assert_array_equal(np.roll(drawn, 64, axis=1), overlay(image, np.roll(heat, 8, axis=1)))
     assert (drawn[36, -1] != 100).any()
+
+
+def test_a_frame_is_tinted_as_a_picture_is_and_left_unchanged():
+    frame, heat = rgb_to_video(scene()), np.random.default_rng(0).random((4, 8))
+    before = frame.to_ndarray().copy()
+    assert difference(Colour().to_rgb(overlay_frame(frame, heat), (256, 128)), overlay(scene(), heat)) < 2
+    np.testing.assert_array_equal(frame.to_ndarray(), before)

@@ -4,19 +4,19 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pano360.segments import Sample
+from pano360.segments import Picture, Sample
 from zoo.gaze.mapper import TimedMap
 
 MOST_WAITING = 30
 """Frames that may wait for the next map. Older ones show the last map unchanged."""
 
 
-def blend(mapped: Iterable[tuple[Sample, list[TimedMap]]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def blend(mapped: Iterable[tuple[Sample[Picture], list[TimedMap]]]) -> Iterator[tuple[Picture, np.ndarray]]:
     """Each frame's picture, with a fade from the map before it to the map after it. No map crosses a cut."""
-    waiting: list[Sample] = []
+    waiting: list[Sample[Picture]] = []
     last: TimedMap | None = None
 
-    def held(samples: list[Sample]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def held(samples: list[Sample[Picture]]) -> Iterator[tuple[Picture, np.ndarray]]:
         return ((sample.image, last.saliency if last else np.zeros((1, 1))) for sample in samples)
 
     for sample, due in mapped:

@@ -8,21 +8,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
+import av
 import numpy as np
 from tqdm import tqdm
 
+from pano360.colour import Colour
 from pano360.command import log
 from pano360.errors import InputError
 from pano360.outputs import PathLike
-from pano360.overlay import overlay
-from pano360.segments import Sample, sample_frames
-from pano360.shapes import Size
-from pano360.source import Source
+from pano360.overlay import overlay, overlay_frame
+from pano360.segments import Sample
 from pano360.writing import write_picture, write_video
 from zoo.gaze.blending import blend
 from zoo.gaze.map_file import write_maps
-from zoo.gaze.mapper import Clock, Mapper, TimedMap
+from zoo.gaze.mapper import Mapper, TimedMap
+from zoo.gaze.reader import Reader, overlay_size
 from zoo.gaze.targets import Target, find_targets
 from zoo.loading import ModelLike, locate
 from zoo.panoramas import Panorama
@@ -90,11 +90,15 @@ def write_saliency(
     targets, failed = find_targets(inputs, Path(out), request.layout)
     total, written = len(targets) + len(failed), []
     if targets:
-        with _open_mapper(request.model, request.server) as mapper:
+        reader = Reader(targets[0].source, request.rate, request.overlay, request.width)
+        with contextlib.closing(reader), _open_mapper(request.model, request.server) as mapper:
             mapper.start(request.facing)  # A direction that the model cannot use fails once, not for each file.
             for target in targets:
                 try:
-                    (_write_still if target.source.is_still else _write_video)(mapper, target, request)
+                    if target.source.is_still:
+                        _write_still(mapper, target, request)
+                    else:
+                        _write_video(mapper, target, request, reader)
                 except InputError as error:
                     failed.append(str(error))
                     continue
@@ -114,33 +118,23 @@ def _open_mapper(model: ModelLike, server: str | None) -> Iterator[Mapper]:
         yield Mapper(predictor)
 
 
-def _overlay_size(source: Source, request: Request) -> Size:
-    height = max(2, min(source.size[0], request.width) // 4 * 2)
-    return 2 * height, height
-
-
 def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
     source = target.source
     saliency, _ = mapper.advance(source.picture(size=mapper.size), mapper.start(request.facing), source.coverage)
     with write_maps(target.maps) as add:
         add(0.0, saliency)
         if request.overlay:
-            image = source.picture(size=_overlay_size(source, request))
+            image = source.picture(size=overlay_size(source, request.width))
             write_picture(target.overlay, overlay(image, saliency), spherical=True)
 
 
-def _write_video(mapper: Mapper, target: Target, request: Request) -> None:
-    """One pass of the decoder feeds both the model and the overlay."""
-    source, size = target.source, _overlay_size(target.source, request)
-    # The model's own chain may need frames between the maps that were asked for.
-    every_frame = request.overlay or not math.isclose(request.rate * (mapper.step or 1 / request.rate), 1)
-    clock = Clock(request.rate, float(source.rate) if every_frame else request.rate, source.duration)
-    # An overlay coarser than the model's input must not blur what the model sees.
-    decoded = max(size, min(mapper.size, source.size))
+def _write_video(mapper: Mapper, target: Target, request: Request, reader: Reader) -> None:
+    source, size = target.source, overlay_size(target.source, request.width)
+    samples, clock = reader.read(source, mapper)
     count = math.ceil(source.duration * clock.frame_rate)
-    with sample_frames(source, decoded, clock.frame_rate) as samples, write_maps(target.maps) as add:
+    with samples, write_maps(target.maps) as add:
 
-        def stored() -> Iterator[tuple[Sample, list[TimedMap]]]:
+        def stored() -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
             shown = tqdm(samples, source.path.name, count, leave=False, unit="frame", disable=None)
             for sample, due in mapper.video(shown, clock, source.coverage, request.facing):
                 for item in due:
@@ -150,7 +144,6 @@ def _write_video(mapper: Mapper, target: Target, request: Request) -> None:
         if not request.overlay:
             deque(stored(), maxlen=0)
             return
-        with write_video(target.overlay, size, source.rate, spherical=True, sound=source) as video:
-            for image, saliency in blend(stored()):
-                shrunk = image if decoded == size else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-                video.write(overlay(shrunk, saliency))
+        with write_video(target.overlay, size, source.rate, spherical=True, sound=source, quick=True) as video:
+            for frame, saliency in blend(stored()):
+                video.write(overlay_frame(Colour().to_video(frame, size), saliency))

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import av
 import cv2
 import numpy as np
 
+from pano360.colour import Colour
 from pano360.coordinates import grid_angles
 from pano360.decoding import SLACK
 from pano360.errors import InputError
@@ -82,8 +84,12 @@ class Mapper:
         return saliency, {name: outputs[name] for name in memory}
 
     def video(
-        self, samples: Iterable[Sample], clock: Clock, coverage: Coverage, facing: tuple[float, float] | None = None
-    ) -> Iterator[tuple[Sample, list[TimedMap]]]:
+        self,
+        samples: Iterable[Sample[av.VideoFrame]],
+        clock: Clock,
+        coverage: Coverage,
+        facing: tuple[float, float] | None = None,
+    ) -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
         """Each sample, with the maps that fall due while it is on screen.
 
         A model with a previous map runs at its own step whatever the rate, and starts afresh after each cut. So
@@ -99,7 +105,8 @@ class Mapper:
             until, due = min(sample.time + 1 / clock.frame_rate, clock.duration) - SLACK, []
             while (time := min(given / clock.rate, link := linked * step if step else math.inf)) < until:
                 older = [memory for then, memory in chain if step and then <= time - step / 2]
-                saliency, memory = self.advance(sample.image, older[-1] if older else start, coverage)
+                image = Colour().to_rgb(sample.image, self.size)
+                saliency, memory = self.advance(image, older[-1] if older else start, coverage)
                 if link <= time + SLACK:
                     chain.append((link, memory))
                     linked += 1

@@ -1,0 +1,48 @@
+"""What is on screen when, and where the cuts are, from as few decoded frames as the caller can do with."""
+
+import math
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+from pano360.cuts import CONTEXT, mark_cuts
+from pano360.decoding import SLACK, Decoder, Frame
+from pano360.survey import Stretch, survey
+from pano360.track import Track
+
+
+@dataclass(frozen=True)
+class Shown:
+    """A frame, and when the next known one replaces it. If it `is_alone`, the frames between were skipped."""
+
+    frame: Frame
+    until: float
+    is_cut: bool
+    is_alone: bool = False
+
+
+def play(track: Track, start: float, end: float, skim: bool) -> Generator[Shown, None, None]:
+    """The frames on screen from `start` to `end`; with `skim`, only the keyframes of stretches without a cut."""
+    run_up = start - float((CONTEXT + 2) / track.rate)
+    with ExitStack() as stack:
+        decoder = stack.enter_context(Decoder(track))
+        stretches = stack.enter_context(closing(survey(track, run_up, end))) if skim else [Stretch(run_up, math.inf)]
+        marked: Iterator[tuple[Frame, bool]] = iter(())
+        upcoming = None
+        for stretch in stretches:
+            if stretch.keyframe is not None:
+                is_cut = upcoming is not None and upcoming[1] and stretch.start >= start - SLACK
+                if stretch.end > start + SLACK:
+                    yield Shown(stretch.keyframe, min(stretch.end, end), is_cut, is_alone=True)
+                upcoming = None
+                continue
+            if upcoming is None:
+                marked = mark_cuts(track, decoder.frames(max(stretch.start, run_up)))
+                upcoming = next(marked)
+            while upcoming is not None and upcoming[0].time < stretch.end:
+                (frame, is_cut), upcoming = upcoming, next(marked, None)
+                until = end if upcoming is None else min(upcoming[0].time, end)
+                if until > start + SLACK:
+                    yield Shown(frame, until, is_cut and frame.time >= start - SLACK)
+                if until >= end - SLACK:
+                    return
