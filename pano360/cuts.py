@@ -14,6 +14,8 @@ from pano360.track import Track
 
 MIN_DISTANCE = 6.0
 """The least `distance` across a cut. The detector looks at hue, which mere noise changes in dark and grey scenes."""
+UNCHANGED = 0.8 * MIN_DISTANCE
+"""Below this `distance`, two pictures have no cut between them."""
 CONTEXT = 2
 """How many frames on each side of a change decide whether it is a cut."""
 
@@ -26,12 +28,17 @@ def thumbnail(track: Track, frame: Frame) -> np.ndarray:
     return cv2.cvtColor(cv2.resize(picked, _THUMBNAIL, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
 
 
+def with_thumbnails(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, np.ndarray]]:
+    """Frames as `mark_cuts` takes them."""
+    return ((frame, thumbnail(track, frame)) for frame in frames)
+
+
 def distance(before: np.ndarray, after: np.ndarray) -> float:
     """The mean difference between two thumbnails, in levels out of 255."""
     return cv2.norm(before, after, cv2.NORM_L1) / before.size
 
 
-def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
+def mark_cuts(frames: Iterable[tuple[Frame, np.ndarray]]) -> Iterator[tuple[Frame, bool]]:
     """Each of a run of consecutive frames, and whether it is the first of a new shot.
 
     A cut is a change far larger than those around it, after which the picture does not come straight
@@ -55,8 +62,7 @@ def mark_cuts(track: Track, frames: Iterable[Frame]) -> Iterator[tuple[Frame, bo
         return lasts and _is_another_scene(before, after)
 
     # The first and last pictures are repeated, so that cuts next to either end have their context.
-    for frame in frames:
-        image = thumbnail(track, frame)
+    for frame, image in frames:
         while count < CONTEXT:
             feed(image)
         waiting.append(frame)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,6 +11,7 @@ from av.container import InputContainer
 
 from pano360.containers import damaged, decode, decoder_options, open_container, packets
 from pano360.track import Track
+from pano360.units import is_below_top_layer
 
 SLACK = 1e-3
 """Times this close are the same: Matroska and people both round to milliseconds."""
@@ -99,13 +100,16 @@ class Demuxer:
 class Decoder(Demuxer):
     """Random access to frames, cheapest when the times asked for increase.
 
+    A frame whose time `is_spare` is left out if no other frame refers to it.
+
     Example:
         with Decoder(track) as decoder:
             frame = decoder.at(12.5)
     """
 
-    def __init__(self, track: Track) -> None:
+    def __init__(self, track: Track, is_spare: Callable[[float], bool] = lambda time: False) -> None:
         super().__init__(track)
+        self._is_spare = is_spare
         self._frames: Iterator[Frame] = iter(())
         self._current: Frame | None = None
         self._wanted = 0.0
@@ -153,7 +157,8 @@ class Decoder(Demuxer):
                 if time < entry:
                     continue  # In an open group, these frames refer to the group before the seek.
                 # A frame that a later one replaces before the wanted time matters only as a reference.
-                codec.skip_frame = "NONREF" if time < passed else "DEFAULT"
+                is_unwanted = time < passed or self._is_spare(time)
+                codec.skip_frame = "NONREF" if is_unwanted and not is_below_top_layer(packet, codec) else "DEFAULT"
                 if time <= self._wanted:
                     passed = max(passed, time)
             try:

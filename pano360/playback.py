@@ -1,13 +1,15 @@
 """What is on screen when, and where the cuts are, from as few decoded frames as the caller can do with."""
 
+import itertools
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from pano360.cuts import CONTEXT, mark_cuts
-from pano360.decoding import SLACK, Decoder, Frame
+from pano360.decoding import SLACK, Frame
 from pano360.survey import Stretch, survey
+from pano360.thinning import Thinner
 from pano360.track import Track
 
 
@@ -22,14 +24,17 @@ class Shown:
 
 
 def play(track: Track, start: float, end: float, skim: bool) -> Generator[Shown, None, None]:
-    """The frames on screen from `start` to `end`; with `skim`, only the keyframes of stretches without a cut."""
+    """The frames on screen from `start` to `end`.
+
+    With `skim`, a stretch that holds no cut gives only its keyframe, and other long ones are thinned.
+    """
     run_up = start - float((CONTEXT + 2) / track.rate)
     with ExitStack() as stack:
-        decoder = stack.enter_context(Decoder(track))
+        thinner = stack.enter_context(closing(Thinner(track)))
         stretches = stack.enter_context(closing(survey(track, run_up, end))) if skim else [Stretch(run_up, math.inf)]
         marked: Iterator[tuple[Frame, bool]] = iter(())
         upcoming = None
-        for stretch in stretches:
+        for stretch in _announced(stretches, thinner):
             if stretch.keyframe is not None:
                 is_cut = upcoming is not None and upcoming[1] and stretch.start >= start - SLACK
                 if stretch.end > start + SLACK:
@@ -37,7 +42,8 @@ def play(track: Track, start: float, end: float, skim: bool) -> Generator[Shown,
                 upcoming = None
                 continue
             if upcoming is None:
-                marked = mark_cuts(track, decoder.frames(max(stretch.start, run_up)))
+                # What is left out depends on all that came since the keyframe, wherever reading began.
+                marked = mark_cuts(thinner.frames(stretch.start if stretch.spare else max(stretch.start, run_up)))
                 upcoming = next(marked)
             while upcoming is not None and upcoming[0].time < stretch.end:
                 (frame, is_cut), upcoming = upcoming, next(marked, None)
@@ -46,3 +52,11 @@ def play(track: Track, start: float, end: float, skim: bool) -> Generator[Shown,
                     yield Shown(frame, until, is_cut and frame.time >= start - SLACK)
                 if until >= end - SLACK:
                     return
+
+
+def _announced(stretches: Iterable[Stretch], thinner: Thinner) -> Iterator[Stretch]:
+    """Each stretch, once the thinner knows of it and of the next."""
+    for stretch, after in itertools.pairwise(itertools.chain([None], stretches, [None])):
+        thinner.expect(after.spare if after else ())
+        if stretch:
+            yield stretch

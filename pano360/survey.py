@@ -9,7 +9,7 @@ import itertools
 import math
 import os
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -18,9 +18,10 @@ import cv2
 import numpy as np
 
 from pano360.containers import decoder_options
-from pano360.cuts import MIN_DISTANCE, distance, thumbnail
+from pano360.cuts import UNCHANGED, distance, thumbnail
 from pano360.decoding import Demuxer, Frame
 from pano360.errors import InputError
+from pano360.thinning import spare_times
 from pano360.track import Track
 from pano360.units import ZEROS, has_lengths, split_units
 
@@ -34,21 +35,27 @@ _WORKERS = min(4, os.cpu_count() or 1)
 
 @dataclass(frozen=True)
 class Stretch:
-    """From one keyframe to the next. `keyframe` is given if no cut follows it, up to and including `end`."""
+    """From one keyframe to the next.
+
+    Attributes:
+        keyframe: Given if no cut follows it, up to and including `end`.
+        spare: Otherwise, the times of frames that a `Thinner` may leave out.
+    """
 
     start: float
     end: float
     keyframe: Frame | None = None
+    spare: Sequence[float] = ()
 
 
 @dataclass
 class _Group:
-    """A keyframe's packet, and the sizes of the packets shown after it."""
+    """A keyframe's packet, and the size of each packet shown after it, by time."""
 
     start: float
     packet: av.Packet | None
     end: float = math.inf
-    sizes: list[int] = field(default_factory=list)
+    sizes: dict[float, int] = field(default_factory=dict)
     is_sound: bool = True
     keyframe: Frame | None = None
     thumbnail: np.ndarray | None = None
@@ -81,7 +88,10 @@ def survey(track: Track, start: float, end: float) -> Generator[Stretch, None, N
             assert group is not None
             if group.end > start:
                 neighbours = [other for other in (before, after) if other is not None]
-                yield Stretch(group.start, group.end, group.keyframe if _is_calm(group, neighbours) else None)
+                if _is_calm(group, neighbours):
+                    yield Stretch(group.start, group.end, group.keyframe)
+                else:
+                    yield Stretch(group.start, group.end, spare=spare_times(group.sizes) if group.is_sound else ())
             if group.end >= end:
                 return
             group.keyframe, before = None, group
@@ -92,12 +102,12 @@ def _is_calm(group: _Group, neighbours: list[_Group]) -> bool:
     if change is None or not group.is_sound:
         return False
     assert group.packet is not None and group.thumbnail is not None and group.next_thumbnail is not None
-    *_, third, _, largest = sorted(group.sizes)
-    usual = min([2.5 * third] + [1.5 * max(other.sizes) for other in neighbours if other.is_usable])
+    *_, third, _, largest = sorted(group.sizes.values())
+    usual = min([2.5 * third] + [1.5 * max(other.sizes.values()) for other in neighbours if other.is_usable])
     if largest > max(usual, 0.2 * group.packet.size):
         return False
     is_early = any(group.length < other.length - 0.01 for other in neighbours if other.length < math.inf)
-    is_unchanged = change < 0.8 * MIN_DISTANCE
+    is_unchanged = change < UNCHANGED
     if group.length > _MOTION_GAP:
         return is_unchanged and not is_early
     if is_unchanged:
@@ -137,7 +147,7 @@ def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
                 data = bytes(packet)
                 group.is_sound &= ZEROS not in data and not (is_chain and split_units(data) is None)
                 if packet is not group.packet:
-                    group.sizes.append(packet.size)
+                    group.sizes[time] = packet.size
             if time > end:
                 break
     except InputError:

@@ -1,4 +1,4 @@
-"""The units that an H.264 or HEVC packet is made of in MP4 and Matroska, which show damage without decoding."""
+"""The units that an H.264 or HEVC packet is made of in MP4 and Matroska, and what they show undecoded."""
 
 import av
 
@@ -23,12 +23,22 @@ def split_units(data: bytes) -> list[bytes] | None:
     return units
 
 
+def is_below_top_layer(packet: av.Packet, codec: av.CodecContext) -> bool:
+    """Whether an HEVC frame has temporal layers above its own. Those may refer to it even if it is "non-reference"."""
+    if codec.name != "hevc" or not has_lengths(codec):
+        return False
+    layers = int.from_bytes((codec.extradata or b"")[21:22]) >> 3 & 7
+    slices = (unit for unit in split_units(bytes(packet)) or () if _is_slice(unit, "hevc"))
+    return any(int.from_bytes(unit[1:2]) & 7 < layers for unit in slices)
+
+
 def has_hole(data: bytes, codec: str) -> bool:
     """Whether zeros lie inside a slice of the picture. Both standards forbid that, yet decoders read them as data."""
     if ZEROS not in data:
         return False
     # Encoders may pad a unit's end, and some put anything in the units that hold no picture.
-    return any(
-        (1 <= unit[0] & 31 <= 5 if codec == "h264" else unit[0] >> 1 < 32) and ZEROS in unit.rstrip(b"\0")
-        for unit in split_units(data) or ()
-    )
+    return any(_is_slice(unit, codec) and ZEROS in unit.rstrip(b"\0") for unit in split_units(data) or ())
+
+
+def _is_slice(unit: bytes, codec: str) -> bool:
+    return 1 <= unit[0] & 31 <= 5 if codec == "h264" else unit[0] >> 1 < 32
