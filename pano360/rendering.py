@@ -125,11 +125,13 @@ def _check_times(plan: Plan, source: Source) -> None:
 def _frames(decoder: Decoder, shot: Shot) -> Iterator[tuple[float, av.VideoFrame]]:
     """Source times and pictures for a shot, at a constant rate. None comes from beyond its ends."""
     period, end = float(1 / decoder.track.rate), min(shot.end, decoder.track.duration)
-    start = shot.start
-    is_between = decoder.at(start).time < start - SLACK
+    start, first = shot.start, decoder.at(shot.start).time
     # Begin on a frame, unless the picture is being held, as happens at a variable rate.
-    if is_between and decoder.following and decoder.following.time < min(start + period + SLACK, end - SLACK):
+    if abs(first - start) <= SLACK:
+        start = first
+    elif decoder.following and decoder.following.time < min(start + period + SLACK, end - SLACK):
         start = decoder.following.time
-    for index in range(max(1, math.ceil((end - start - 2 * SLACK) / period))):
+    last = end - 1.01 * SLACK
+    for index in range(max(1, math.ceil((last - start) / period))):
         time = start + index * period
-        yield time, decoder.at(max(start, min(time + period / 2, end - 2.5 * SLACK))).picture
+        yield time, decoder.at(max(start, min(time + period / 2, last - SLACK))).picture

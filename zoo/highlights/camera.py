@@ -1,10 +1,14 @@
 """Picks to shots: a camera that holds still, eases into a pan, and cuts instead of swinging round."""
 
+import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
 from pano360.coordinates import wrap_yaw
+from pano360.decoding import SLACK
+from pano360.errors import InputError
 from pano360.plan import Keyframe, Shot
 from zoo.highlights.findings import Pick
 from zoo.highlights.path import LARGEST_STEP, step_between
@@ -27,16 +31,39 @@ def takes_of(picks: Sequence[Pick]) -> list[list[Pick]]:
     return takes
 
 
-def shots_of(takes: Sequence[Sequence[Pick]], duration: float | None = None, partial: bool = False) -> tuple[Shot, ...]:
-    """One shot for each take. If together they outlast `duration`, each gives up the same share, at its two ends.
+def shots_of(
+    takes: Sequence[Sequence[Pick]],
+    duration: float | None = None,
+    partial: bool = False,
+    rate: Fraction = Fraction(30),
+) -> tuple[Shot, ...]:
+    """One shot for each take. Rendered at `rate` frames a second, they last at most `duration`.
 
     In a `partial` panorama a shot takes the narrowest of its views, since a wider one might not fit.
     """
-    spans = np.array([(take[0].segment.start, take[-1].segment.end) for take in takes])
-    lengths = np.diff(spans)
-    if duration is not None and lengths.sum() > duration:
-        spans += lengths * (1 - duration / lengths.sum()) * [0.5, -0.5]
-    return tuple(_shot(take, span[0].item(), span[1].item(), partial) for take, span in zip(takes, spans, strict=True))
+    spans = [(take[0].segment.start, take[-1].segment.end) for take in takes]
+    if duration is not None:
+        counts = _frame_counts([end - start for start, end in spans], duration, rate)
+        spans = [_trimmed(take, float(count / rate)) for take, count in zip(takes, counts, strict=True)]
+    return tuple(_shot(take, *span, partial) for take, span in zip(takes, spans, strict=True))
+
+
+def _frame_counts(lengths: Sequence[float], duration: float, rate: Fraction) -> list[int]:
+    """Whole frames for each length. If together they outlast `duration`, each gives up the same share."""
+    most = math.floor(duration * rate + 1e-6)
+    if most < len(lengths):
+        raise InputError(f"The duration, {duration:g} s, is too short: one frame lasts {float(1 / rate):.3g} s.")
+    # Each keeps its first frame, and the others are shared out.
+    totals = np.cumsum([0, *(max(0, math.ceil((length - SLACK) * rate) - 1) for length in lengths)])
+    return (1 + np.diff(totals * min(most - len(lengths), totals[-1]) // max(totals[-1], 1))).tolist()
+
+
+def _trimmed(take: Sequence[Pick], length: float) -> tuple[float, float]:
+    """The middle of a take. A length that was rounded up starts early, unless a cut is in the way."""
+    start, end = take[0].segment.start, take[-1].segment.end
+    if length < end - start:
+        return (start + end - length) / 2, (start + end + length) / 2
+    return start if take[0].segment.after_cut else max(0.0, end - length), end
 
 
 def _shot(take: Sequence[Pick], start: float, end: float, partial: bool) -> Shot:
