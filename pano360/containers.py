@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from pano360.errors import InputError
-from pano360.shapes import MAX_SIDE
+from pano360.shapes import MAX_SIDE, Size
 from pano360.units import has_hole, has_lengths
 
 STILL_FORMATS = ("image2", "jpeg_pipe", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")
@@ -45,7 +46,11 @@ def open_container(path: Path) -> InputContainer:
     # FFmpeg decodes a frame to learn about a stream, which an MP4 file's index makes needless.
     options = _OPTIONS | ({"skip_frame": "all"} if is_mp4 else {})
     try:
-        return av.open(f"file:{path}", options=options, metadata_errors="replace")
+        try:
+            return av.open(f"file:{path}", options=options)
+        except UnicodeDecodeError:
+            # A title that is not UTF-8 stops PyAV 18. Later versions read it, and lack this argument.
+            return av.open(f"file:{path}", options=options, metadata_errors="replace")
     except av.FFmpegError as error:
         if is_mp4:
             raise InputError(
@@ -60,7 +65,12 @@ def open_container(path: Path) -> InputContainer:
 def video_streams(container: InputContainer) -> list[av.VideoStream]:
     """The video tracks, largest first, without cover art."""
     streams = [stream for stream in container.streams.video if Disposition.attached_pic not in stream.disposition]
-    return sorted(streams, key=lambda stream: -stream.width * stream.height if stream.codec_context else 0)
+    return sorted(streams, key=lambda stream: -math.prod(stored_size(stream)))
+
+
+def stored_size(stream: av.VideoStream) -> Size:
+    """A track's width and height, which are 0 if it has no decoder."""
+    return (stream.codec_context.width, stream.codec_context.height) if stream.codec_context else (0, 0)
 
 
 def decoder_options(codec: str) -> dict[str, str]:

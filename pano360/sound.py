@@ -39,7 +39,7 @@ class SoundReader:
             self.close()
             raise InputError(f"The sound of {source.path} cannot be decoded. Export it with AAC sound first.")
         self._stream = max(playable, key=lambda stream: Disposition.default in stream.disposition)
-        layout = self._stream.layout
+        layout = self._stream.codec_context.layout
         self.is_ambisonic = layout.name.startswith("ambisonic") or (
             source.sphere is not None and layout.nb_channels in (4, 9, 16)
         )

@@ -19,6 +19,7 @@ from pano360.containers import (
     decode,
     decoder_options,
     open_container,
+    stored_size,
     video_streams,
 )
 from pano360.errors import InputError
@@ -107,7 +108,7 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
             raise InputError(f"{path} is a HEIF or AVIF picture. Export it as JPEG or PNG first.")
         if stream.codec_context is None:
             raise InputError(f"{path} is in a codec that cannot be decoded. Export it as H.264 or HEVC first.")
-        _check_size(path, stream.width, stream.height)
+        _check_size(path, *stored_size(stream))
         is_still = container.format.name in STILL_FORMATS
         frame = _first_frame(path, container, stream, is_still)
         _check_size(path, frame.width, frame.height)
@@ -135,10 +136,7 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
             orientation=orientation,
             colour=Colour.of(frame),
             has_sound=bool(container.streams.audio),
-            twin=any(
-                other.codec_context and (other.width, other.height) == (stream.width, stream.height)
-                for other in streams[1:]
-            ),
+            twin=stored_size(stream) in map(stored_size, streams[1:]),
             spherical=side_data.get("SPHERICAL"),
             stereo=side_data.get("STEREO3D"),
         )

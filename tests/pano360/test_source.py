@@ -207,3 +207,10 @@ def test_media_files(tmp_path):
     assert media_files(tmp_path) == [tmp_path / "a" / "c.jpg", tmp_path / "b.MP4"]
     with pytest.raises(InputError, match="does not exist"):
         media_files(tmp_path / "missing")
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = make_video(tmp_path / "a.mkv", [scene()])
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert difference(open_source(path).picture(), scene()) < 3
