@@ -17,6 +17,8 @@ from pano360.shapes import MAX_SIDE, Size
 from pano360.units import has_hole, has_lengths
 
 STILL_FORMATS = ("image2", "jpeg_pipe", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")
+UNTIMED_FORMATS = ("avi", "asf")
+"""Formats that store when a frame is decoded, and not when it is shown."""
 SIZE_LIMIT = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
 # FFmpeg also opens playlists, which name other files and addresses, and draws plain text as a video.
 _FORMATS = ("mov", "matroska", "mpegts", "mpeg", "avi", "flv", "ogg", "asf", "mxf", *STILL_FORMATS)

@@ -1,15 +1,12 @@
 """The plan file: which parts of a source to show, and where the camera looks."""
 
 import bisect
-import difflib
 import hashlib
 import json
 import os
-from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,10 +16,9 @@ from pano360.layouts import Layout
 from pano360.outputs import PathLike, whole_file
 from pano360.rectilinear import View
 from pano360.shapes import parse_aspect
+from pano360.strict_json import check_keys, list_of, quoted, read_json, text_of, within
 
 VERSION = 1
-MAX_BYTES = 256 << 20
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -93,9 +89,9 @@ class Plan:
         object.__setattr__(self, "shots", tuple(self.shots))
         if not self.shots:
             raise InputError('"shots" is empty, and needs at least one shot.')
-        _at('"aspect"', parse_aspect, _text(self.aspect, "aspect"))
+        within('"aspect"', parse_aspect, text_of(self.aspect, "aspect"))
         if self.layout is not None:
-            _at('"layout"', Layout.parse, _text(self.layout, "layout"))
+            within('"layout"', Layout.parse, text_of(self.layout, "layout"))
 
     @property
     def duration(self) -> float:
@@ -106,14 +102,14 @@ class Plan:
     def load(cls, path: PathLike) -> "Plan":
         """Read a plan file. A mistake raises `InputError`, naming the shot and the field."""
         path = Path(path)
-        return _at(str(path), _parse_plan, _read(path), path.resolve().parent)
+        return within(str(path), _parse_plan, read_json(path), path.resolve().parent)
 
-    def save(self, path: PathLike) -> None:
-        """Write the plan, whole or not at all. See `check_replaceable` to protect an edited one."""
+    def save(self, path: PathLike, *, replaceable: bool = True) -> None:
+        """Write the plan, whole or not at all. Only a `replaceable` one passes `check_replaceable`, until edited."""
         with whole_file(path) as partial:
-            partial.write_text(self.to_json(path), encoding="utf-8")
+            partial.write_text(self.to_json(path, replaceable=replaceable), encoding="utf-8")
 
-    def to_json(self, path: PathLike) -> str:
+    def to_json(self, path: PathLike, *, replaceable: bool = True) -> str:
         """The text that `save` writes at `path`, one keyframe to a line."""
         folder, source = Path(path).resolve().parent, self.source.parent.resolve() / self.source.name
         # A relative name survives moving a project folder; one that climbs far out of it would not.
@@ -127,7 +123,8 @@ class Plan:
             | {"path": [asdict(keyframe) for keyframe in shot.path]}
             for shot in self.shots
         ]
-        head["checksum"] = _checksum(head | {"shots": shots})
+        if replaceable:
+            head["checksum"] = _checksum(head | {"shots": shots})
         fields = "".join(f'  "{key}": {json.dumps(value, ensure_ascii=False)},\n' for key, value in head.items())
         body = json.dumps(shots)[1:-1].replace('{"time"', '\n      {"time"').replace('{"start"', '\n    {"start"')
         text = f'{{\n{fields}  "shots": [{body}\n  ]\n}}\n'.replace(", \n", ",\n")
@@ -136,12 +133,12 @@ class Plan:
 
 
 def check_replaceable(path: PathLike) -> None:
-    """Raise `OutputError` if a file at `path` is anything but a plan as `Plan.save` wrote it."""
+    """Raise `OutputError` if a file at `path` is anything but a plan saved as replaceable, and unchanged since."""
     path = Path(path)
     if not path.exists():
         return
     try:
-        data = _read(path)
+        data = read_json(path)
     except InputError:
         data = None
     if not isinstance(data, dict) or data.pop("checksum", None) != _checksum(data):
@@ -150,106 +147,28 @@ def check_replaceable(path: PathLike) -> None:
         )
 
 
-class _Object(dict[str, Any]):
-    """A JSON object that remembers which of its keys were given twice."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.repeated = [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]
-
-
 def _checksum(data: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _read(path: Path) -> Any:
-    try:
-        if not path.is_file():
-            raise InputError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over {MAX_BYTES >> 20} MB, too large for a plan. Give the .json file.")
-        return json.loads(path.read_bytes(), object_pairs_hook=_Object)
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{path} is not valid JSON at {where}: {_json_problem(error)}.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not a plan, which is JSON text in UTF-8.") from error
-
-
-def _json_problem(error: json.JSONDecodeError) -> str:
-    """The slips of hand editing by name, since the parser says only what it expected."""
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if not before and not rest:
-        return "the file is empty"
-    if before.endswith(",") and rest.startswith(("]", "}")):
-        return f"remove the comma before this {rest[0]}"
-    if rest.startswith(("//", "/*", "#")):
-        return "JSON has no comments"
-    if rest.startswith(("'", "\N{LEFT DOUBLE QUOTATION MARK}", "\N{RIGHT DOUBLE QUOTATION MARK}")):
-        return 'use straight double quotes (")'
-    if error.msg.startswith("Invalid \\"):
-        return "write a path with / in place of \\"
-    return error.msg
-
-
 def _parse_plan(data: Any, folder: Path) -> Plan:
     if isinstance(data, dict) and (isinstance(version := data.get("version", VERSION), bool) or version != VERSION):
-        raise InputError(f'"version" is {_show(version)}, and this zoo360 reads only "version": {VERSION}.')
-    _check_keys(data, ("version", "source", "shots"), ("aspect", "layout", "checksum"))
-    shots = [_at(f"shot {number}", _parse_shot, shot) for number, shot in enumerate(_list(data, "shots"), 1)]
+        raise InputError(f'"version" is {quoted(version)}, and this zoo360 reads only "version": {VERSION}.')
+    check_keys(data, ("version", "source", "shots"), ("aspect", "layout", "checksum"))
+    shots = [within(f"shot {number}", _parse_shot, shot) for number, shot in enumerate(list_of(data, "shots"), 1)]
     aspect = "16:9" if data.get("aspect") is None else data["aspect"]
-    return Plan(folder / _text(data["source"], "source"), tuple(shots), aspect, data.get("layout"))
+    return Plan(folder / text_of(data["source"], "source"), tuple(shots), aspect, data.get("layout"))
 
 
 def _parse_shot(data: Any) -> Shot:
-    _check_keys(data, ("start", "end", "path"), ("score",))
-    path = [_at(f"keyframe {number}", _parse_keyframe, item) for number, item in enumerate(_list(data, "path"), 1)]
+    check_keys(data, ("start", "end", "path"), ("score",))
+    path = [within(f"keyframe {number}", _parse_keyframe, item) for number, item in enumerate(list_of(data, "path"), 1)]
     return Shot(data["start"], data["end"], tuple(path), data.get("score"))
 
 
 def _parse_keyframe(data: Any) -> Keyframe:
-    _check_keys(data, ("time", "yaw", "pitch", "fov"))
+    check_keys(data, ("time", "yaw", "pitch", "fov"))
     return Keyframe(**data)
-
-
-def _at(place: str, parse: Callable[..., T], *arguments: Any) -> T:
-    """Call `parse`, and say where it found a mistake."""
-    try:
-        return parse(*arguments)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-
-
-def _check_keys(data: Any, required: tuple[str, ...], optional: tuple[str, ...] = ()) -> None:
-    known = required + optional
-    if not isinstance(data, _Object):
-        raise InputError(f"expected an object with {', '.join(required)}, and found {_show(data)}.")
-    for key in data:
-        if key not in known:
-            close = difflib.get_close_matches(key.lower(), known, n=1)
-            advice = f'Did you mean "{close[0]}"?' if close else f"The fields are {', '.join(known)}."
-            raise InputError(f"{_show(key)} is not a field. {advice}")
-    if data.repeated:
-        raise InputError(f'"{data.repeated[0]}" is given twice.')
-    for key in required:
-        if key not in data:
-            raise InputError(f'"{key}" is missing.')
-
-
-def _list(data: dict[str, Any], key: str) -> list[Any]:
-    if not isinstance(data[key], list):
-        raise InputError(f'"{key}" is {_show(data[key])}, and must be a list in square brackets.')
-    return data[key]
-
-
-def _text(value: Any, key: str) -> str:
-    if not isinstance(value, str) or not value or "\0" in value:
-        raise InputError(f'"{key}" is {_show(value)}, and must be text in quotes.')
-    return value
 
 
 def _store_numbers(record: object, *keys: str) -> None:
@@ -261,10 +180,5 @@ def _store_numbers(record: object, *keys: str) -> None:
             or not isinstance(value, int | float | np.integer | np.floating)
             or not -1e30 < value < 1e30
         ):
-            raise InputError(f'"{key}" is {_show(value)}, and must be a finite number, without quotes.')
+            raise InputError(f'"{key}" is {quoted(value)}, and must be a finite number, without quotes.')
         object.__setattr__(record, key, float(value))
-
-
-def _show(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False, default=str)
-    return text if len(text) <= 40 else f"{text[:37]}..."

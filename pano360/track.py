@@ -1,8 +1,6 @@
 """The facts about a file's video track, gathered and checked when it is opened."""
 
 import itertools
-import math
-from contextlib import nullcontext
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -15,6 +13,7 @@ from pano360.colour import Colour
 from pano360.containers import (
     SIZE_LIMIT,
     STILL_FORMATS,
+    UNTIMED_FORMATS,
     check_one_clock,
     decode,
     decoder_options,
@@ -23,14 +22,12 @@ from pano360.containers import (
     video_streams,
 )
 from pano360.errors import InputError
+from pano360.length import end_time
 from pano360.shapes import MAX_SIDE, Size
 
 STILL_DURATION = 5.0
 """A still lasts one segment."""
 
-_UNTIMED = ("avi", "asf")
-_STATED_LENGTH = ("matroska,webm", "avi", "flv", "mxf")
-"""Formats that state their length in a header, which survives when the end is lost."""
 _TILED_BRANDS = ("heic", "heix", "mif1", "avif")
 
 
@@ -113,7 +110,7 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
         frame = _first_frame(path, container, stream, is_still)
         _check_size(path, frame.width, frame.height)
 
-        has_display_times = container.format.name not in _UNTIMED
+        has_display_times = container.format.name not in UNTIMED_FORMATS
         stamp = frame.best_effort_timestamp if has_display_times else frame.dts
         origin = 0.0 if is_still else float((stamp or 0) * (stream.time_base or 0))
         # Decoding times run ahead of the frames that they stand in for, so the length goes by them alone.
@@ -129,7 +126,7 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
             origin=origin,
             has_display_times=has_display_times,
             tick=float(stream.time_base or 1),
-            duration=STILL_DURATION if is_still else round(_end(path, container, stream, rate) - first, 6),
+            duration=STILL_DURATION if is_still else round(end_time(path, container, stream, rate) - first, 6),
             rate=rate,
             size=orientation.size((frame.width, frame.height)),
             pixel_aspect=1 / pixel_aspect if orientation.swap else pixel_aspect,
@@ -180,47 +177,3 @@ def _rate(stream: av.VideoStream) -> Fraction:
     )
     rate = average if average and (not nominal or nominal > max(2 * float(average), 61)) else nominal
     return rate.limit_denominator(1001) if rate else Fraction(30)
-
-
-def _end(path: Path, container: InputContainer, stream: av.VideoStream, rate: Fraction) -> float:
-    """When the last frame ends, from the last packets, which also show whether the file is all there."""
-    entries = stream.index_entries
-    if len(entries) and entries[len(entries) - 1].pos + entries[len(entries) - 1].size > path.stat().st_size:
-        raise InputError(f"{path} is truncated: its last frames are missing. Copy or download it again.")
-    promised = (container.duration or 0) / av.time_base
-    finish = (container.start_time or 0) / av.time_base + promised
-    least = promised - max(0.25, float(2 / rate)) if container.format.name in _STATED_LENGTH else -math.inf
-    for margin in 1, 8, 64, math.inf:
-        try:
-            if margin < promised:
-                container.seek(round((finish - margin) * av.time_base))
-            with nullcontext(container) if margin < promised else open_container(path) as reader:
-                ends, last = _last_times(reader, stream.index, rate)
-        except av.FFmpegError:
-            ends, last = {}, 0.0
-        if margin >= promised or (stream.index in ends and max(ends.values()) >= least):
-            break
-    if stream.index not in ends:
-        raise InputError(f"{path} is damaged: its last frames cannot be read. Copy or download it again.")
-    if max(ends.values()) < least:
-        raise InputError(
-            f"{path} is truncated: it stops after {max(ends.values()):.1f} of its {promised:.1f} s. "
-            "Copy or download it again."
-        )
-    # With reordered frames at a variable rate, a packet's duration can be another frame's.
-    return last + float(1 / rate) if stream.codec_context.has_b_frames else ends[stream.index]
-
-
-def _last_times(container: InputContainer, index: int, rate: Fraction) -> tuple[dict[int, float], float]:
-    """When each stream ends and when the video's last frame begins, reading on from the current position."""
-    ends: dict[int, float] = {}
-    last = -math.inf
-    for packet in container.demux():
-        stamp = packet.dts if packet.pts is None or container.format.name in _UNTIMED else packet.pts
-        if packet.size and stamp is not None and not packet.is_discard:
-            length = (packet.duration or 0) * packet.time_base or (packet.stream_index == index) / rate
-            end = float(stamp * packet.time_base + length)
-            ends[packet.stream_index] = max(end, ends.get(packet.stream_index, end))
-            if packet.stream_index == index:
-                last = max(last, float(stamp * packet.time_base))
-    return ends, last

@@ -97,7 +97,7 @@ def test_a_mistake_is_named(tmp_path, old, new, message):
 def test_only_an_unedited_plan_may_be_replaced(tmp_path):
     path = tmp_path / "plan.json"
     check_replaceable(path)
-    load(tmp_path).save(path)
+    load(tmp_path).save(path, replaceable=True)
     saved = path.read_text()
     path.write_text(json.dumps(json.loads(saved), indent=8))
     check_replaceable(path)
