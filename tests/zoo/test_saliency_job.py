@@ -169,6 +169,19 @@ def test_a_model_that_fails_to_load_leaves_no_reader_running(tmp_path):
     assert caught.traceback and threading.active_count() == before
 
 
+def test_a_video_that_is_given_under_two_names_is_mapped_twice(tmp_path, still_model):
+    video = save_moving_spot(tmp_path / "in" / "day" / "v.mp4")
+    files = write_saliency([tmp_path / "in", video], tmp_path / "out", Request(still_model, overlay=False))
+    assert [len(np.load(file)["maps"]) for file in files] == [10, 10]
+
+
+def test_the_users_own_arrays_are_not_replaced(tmp_path, still_model):
+    np.savez(tmp_path / "a.npz", gaze=[1, 2])
+    with pytest.raises(OutputError, match="not a file of saliency maps"):
+        write_saliency([save_spot(tmp_path / "a.png")], tmp_path, Request(still_model))
+    assert np.load(tmp_path / "a.npz")["gaze"].tolist() == [1, 2]
+
+
 def test_no_result_replaces_another_or_an_input(tmp_path, still_model):
     first, second, third = (save_spot(tmp_path / name) for name in ("a.png", "a.jpg", "a.saliency.jpg"))
     with pytest.raises(OutputError, match="would both write"):

@@ -9,7 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from pano360.outputs import whole_file
+from pano360.errors import OutputError
+from pano360.outputs import naming_failure, whole_file
+
+
+def check_maps_replaceable(path: Path) -> None:
+    """Refuse to replace a file that `write_maps` did not write, such as the user's own data about a video."""
+    with contextlib.suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        if archive.namelist() == ["maps.npy", "times.npy"]:
+            return
+    raise OutputError(f"{path} is not a file of saliency maps, and would be replaced. Move it, or give --out.")
 
 
 @contextlib.contextmanager
@@ -23,11 +32,12 @@ def write_maps(path: Path) -> Iterator[Callable[[float, np.ndarray], None]]:
         def add(time: float, saliency: np.ndarray) -> None:
             times.append(time)
             shape[:] = saliency.shape
-            spool.write(saliency.astype("<f4").tobytes())
+            with naming_failure(path):
+                spool.write(saliency.astype("<f4").tobytes())
 
         yield add
-        spool.seek(0)
-        with zipfile.ZipFile(partial, "w") as archive:
+        with naming_failure(path), zipfile.ZipFile(partial, "w") as archive:
+            spool.seek(0)
             with archive.open("maps.npy", "w", force_zip64=True) as member:
                 header = {"descr": "<f4", "fortran_order": False, "shape": (len(times), *shape)}
                 np.lib.format.write_array_header_1_0(member, header)

@@ -1,7 +1,7 @@
 """The frames of a saliency job: one pass of the decoder feeds both the model and the overlay."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import av
 
@@ -20,8 +20,7 @@ def overlay_size(source: Source, width: int) -> Size:
     return 2 * height, height
 
 
-@dataclass(frozen=True)
-class _Need:
+class _Need(NamedTuple):
     source: Source
     size: Size
     frame_rate: float
@@ -35,24 +34,25 @@ class Reader:
 
     def __init__(self, first: Source, rate: float, overlay: bool, width: int) -> None:
         self._rate, self._overlay, self._width = rate, overlay, width
-        self._current: tuple[_Need, Ahead[Sample[av.VideoFrame]]] | None = None
+        self._early = None
         if not first.is_still:
-            self._begin(self._need(first, _USUAL_SIZE, _USUAL_STEP))
+            need = self._need(first, _USUAL_SIZE, _USUAL_STEP)
+            self._early = need, sample_video(*need)
 
     def read(self, source: Source, mapper: Mapper) -> tuple[Ahead[Sample[av.VideoFrame]], Clock]:
-        """A video's samples, once, and the clock that they keep."""
+        """A video's samples, for the caller to close, and the clock that they keep."""
         need = self._need(source, mapper.size, mapper.step)
-        samples = self._current[1] if self._current and self._current[0] == need else self._begin(need)
+        if self._early and self._early[0] == need:
+            (_, samples), self._early = self._early, None
+        else:
+            self.close()
+            samples = sample_video(*need)
         return samples, Clock(self._rate, need.frame_rate, source.duration)
 
     def close(self) -> None:
-        if self._current:
-            self._current[1].close()
-
-    def _begin(self, need: _Need) -> Ahead[Sample[av.VideoFrame]]:
-        self.close()
-        self._current = need, sample_video(need.source, need.size, need.frame_rate)
-        return self._current[1]
+        if self._early:
+            self._early[1].close()
+        self._early = None
 
     def _need(self, source: Source, model_size: Size, step: float | None) -> _Need:
         # An overlay coarser than the model's input must not blur what the model sees.

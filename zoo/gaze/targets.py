@@ -7,6 +7,7 @@ from pathlib import Path
 from pano360.errors import InputError, OutputError
 from pano360.outputs import PathLike, check_file, check_folder
 from pano360.source import Source, media_files, open_source
+from zoo.gaze.map_file import check_maps_replaceable
 
 OVERLAY_MARK = ".saliency"
 
@@ -41,6 +42,8 @@ def find_targets(inputs: Iterable[PathLike], out: Path, layout: str | None) -> t
         target = Target(source, out / f"{name}.npz", out / f"{name}{OVERLAY_MARK}{suffix}")
         for output in target.maps, target.overlay:
             check_file(output, given & {output.resolve()})
+        if target.maps.exists():
+            check_maps_replaceable(target.maps)
         targets.append(target)
     return targets, unreadable
 
