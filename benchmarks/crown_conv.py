@@ -1,7 +1,7 @@
 """Crown convolution beside torch-harmonics, the paper's per-row method and the matrix-product limit.
 
 python -m venv /tmp/peer && /tmp/peer/bin/pip install torch torch-harmonics==0.9.4
-python -m benchmarks.crown_conv /tmp/peer/bin/python [--suite other]
+python -m benchmarks.crown_conv /tmp/peer/bin/python [--suite other|narrow]
 """
 
 import argparse
@@ -53,7 +53,7 @@ def measure(shape: Shape, peer: list[list[float]], rate: float) -> tuple[list[fl
 
     def per_frame(function: tf.types.experimental.PolymorphicFunction, batch: int) -> float:
         inputs = tf.random.normal((batch, *shape[:3]))
-        return seconds(lambda: tf.nest.flatten(function(inputs))[0][0].numpy()) / batch
+        return seconds(lambda: function(inputs)) / batch
 
     times = []
     for work, (peer_time, _) in zip((layer, with_gradients), peer, strict=True):
@@ -70,21 +70,28 @@ def main() -> None:
     parser.add_argument("peer", help="a Python that has torch-harmonics")
     parser.add_argument("--suite", choices=SUITES, default="paper")
     args = parser.parse_args()
+    # The peer runs on the CPU. There a call returns only when its work is done.
+    tf.config.set_visible_devices([], "GPU")
     command = [args.peer, "-m", "benchmarks.crown_peer", args.suite]
     peers = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
     square = tf.random.normal((2048, 2048))
-    rate = 2 * 2048**3 / seconds(lambda: tf.matmul(square, square).numpy(), repeats=10)
+    rate = 2 * 2048**3 / seconds(lambda: tf.matmul(square, square), repeats=10)
 
     print(f"Milliseconds a frame. The limit is the channel mixing alone, at {rate / 1e9:.0f} GFLOP/s.\n")
-    print("| Grid, channels, radius, kernel |", " | ".join(COLUMNS), "| peer's batches | error |")
-    print("|---" * (len(COLUMNS) + 3) + "|")
+    print(
+        "| Grid, channels, radius, kernel |",
+        " | ".join(COLUMNS),
+        "| times as fast at batch 1 | peer's batches | error |",
+    )
+    print("|---" * (len(COLUMNS) + 4) + "|")
     total = np.zeros(len(COLUMNS))
     for shape, peer in zip(SUITES[args.suite], peers, strict=True):
         times, error = measure(shape, peer, rate)
         total += times
         cells = " | ".join(f"{1e3 * value:.1f}" for value in times)
-        print(f"| {shape} | {cells} | {peer[0][1]}, {peer[1][1]} | {error:.0e} |", flush=True)
-    print("| All |", " | ".join(f"{1e3 * value:.0f}" for value in total), "| | |\n")
+        ratios = f"{times[2] / times[0]:.1f}, {times[5] / times[3]:.1f}"
+        print(f"| {shape} | {cells} | {ratios} | {peer[0][1]}, {peer[1][1]} | {error:.0e} |", flush=True)
+    print("| All |", " | ".join(f"{1e3 * value:.0f}" for value in total), "| | | |\n")
     for name, (one, eight, theirs) in ("Forward", total[:3]), ("With gradients", total[3:6]):
         print(f"{name}: {theirs / one:.1f} times the peer's speed at batch 1, {theirs / eight:.1f} at batch 8.")
 

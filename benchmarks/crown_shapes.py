@@ -32,11 +32,20 @@ SUITES = {
     "other": [
         Shape(16, 32, 48, 48, 30, 2, 6),
         Shape(32, 64, 24, 24, 12, 2, 4),
-        Shape(64, 128, 8, 8, 6, 2, 4),
         Shape(45, 91, 40, 72, 20, 3, 5),
         Shape(128, 256, 32, 32, 4, 3, 6),
         Shape(96, 96, 96, 12, 60, 4, 8),
+    ],
+    # Few channels and small crowns, which suit a sparse convolution best. Only the first two were tuned on.
+    "narrow": [
         Shape(256, 512, 3, 16, 2, 2, 4),
+        Shape(64, 128, 8, 8, 6, 2, 4),
+        Shape(180, 360, 3, 8, 4, 3, 6),
+        Shape(224, 448, 3, 32, 2.5, 4, 8),
+        Shape(100, 200, 6, 12, 5, 2, 6),
+        Shape(192, 384, 10, 2, 3, 2, 4),
+        Shape(360, 720, 4, 4, 1.5, 2, 4),
+        Shape(127, 254, 3, 16, 4, 2, 4),
     ],
 }
 

@@ -6,13 +6,11 @@ import keras
 import numpy as np
 from keras import ops
 
-from layers.constants import Tensor, apply_matrix, constant
+from layers.constants import Tensor, constant
 from layers.crown_geometry import Crown
 from layers.crown_plan import plan_for
 from layers.shapes import grid_shape, positive_pair
 from pano360.errors import InputError
-
-QUARTER_TURN = np.array([[0, 1], [-1, 0]], np.float32)
 
 
 @keras.saving.register_keras_serializable(package="zoo360")
@@ -88,61 +86,12 @@ class SphericalCrownConv(keras.layers.Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         inputs = ops.cast(inputs, self.compute_dtype)
-        plan, kernel = self._plan, ops.cast(self.kernel, self.compute_dtype)
+        kernel = ops.cast(self.kernel, self.compute_dtype)
         if self._unit_kernel is not None:
             columns = ops.reshape(ops.transpose(kernel, (2, 0, 1, 3)), (kernel.shape[2], -1))
             inputs, kernel = ops.matmul(inputs, columns), ops.cast(self._unit_kernel, kernel.dtype)
-        spectrum = self._to_blocks(apply_matrix(plan.transform, inputs))
-
-        if plan.blocks.mix_first:
-            convolve, kernel = self._mix_then_contract, ops.transpose(kernel, (2, 0, 1, 3))
-        else:
-            convolve = self._contract_then_mix
-        total = convolve(spectrum, kernel, 0)
-        if len(plan.tables) > 1:
-            # The sine taps' quarter turn commutes with the rest, so it goes where the tensor is smaller.
-            if np.prod(spectrum.shape[-2:]) <= np.prod(total.shape[-2:]):
-                total += convolve(self._turn(spectrum), kernel, 1)
-            else:
-                total += self._turn(convolve(spectrum, kernel, 1))
-
-        outputs = apply_matrix(plan.inverse, self._from_blocks(total))
+        outputs = self._plan.convolve(inputs, kernel)
         return outputs + self.bias if self.use_bias else outputs
-
-    def _to_blocks(self, spectrum: Tensor) -> Tensor:
-        """(batch, row, wave, channel) to (hemisphere, batch, frequency, cos or sin, block, row, channel)."""
-        blocks, (_, height, waves, channels) = self._plan.blocks, spectrum.shape
-        rows = self._plan.pick_rows.shape[0] // 2
-        picked = apply_matrix(self._plan.pick_rows, ops.reshape(spectrum, (-1, height, waves * channels)))
-        picked = ops.transpose(ops.reshape(picked, (-1, 2, rows, waves, channels)), (1, 0, 3, 2, 4))
-        return ops.reshape(picked, (2, -1, waves // 2, 2, blocks.count, rows // blocks.count, channels))
-
-    def _from_blocks(self, spectrum: Tensor) -> Tensor:
-        """The other way round. Where bands overlap, their rows add up."""
-        waves, (height, rows) = 2 * spectrum.shape[2], self._plan.sum_rows.shape
-        spectrum = ops.transpose(ops.reshape(spectrum, (2, -1, waves, rows // 2, self.filters)), (1, 0, 3, 2, 4))
-        summed = apply_matrix(self._plan.sum_rows, ops.reshape(spectrum, (-1, rows, waves * self.filters)))
-        return ops.reshape(summed, (-1, height, waves, self.filters))
-
-    def _contract_then_mix(self, spectrum: Tensor, kernel: Tensor, basis: int) -> Tensor:
-        plan = self._plan
-        weights = apply_matrix(plan.projections[basis][:, None], ops.reshape(kernel, (*self.kernel_size, -1)))
-        weights = ops.reshape(weights, (2, -1, self.filters))
-        taps = apply_matrix(plan.tables[basis], spectrum)
-        mixed = ops.matmul(ops.reshape(taps, (2, -1, weights.shape[1])), weights)
-        return ops.reshape(mixed, (2, -1, *spectrum.shape[2:5], plan.blocks.size, self.filters))
-
-    def _mix_then_contract(self, spectrum: Tensor, kernel: Tensor, basis: int) -> Tensor:
-        plan, channels = self._plan, spectrum.shape[-1]
-        weights = apply_matrix(plan.projections[basis][:, None, None], kernel)
-        taps = ops.matmul(ops.reshape(spectrum, (2, -1, channels)), ops.reshape(weights, (2, channels, -1)))
-        table = plan.tables[basis]
-        return apply_matrix(table, ops.reshape(taps, (2, -1, *spectrum.shape[2:5], table.shape[-1], self.filters)))
-
-    def _turn(self, spectrum: Tensor) -> Tensor:
-        """(cos, sin) to (sin, -cos)."""
-        pairs = ops.reshape(spectrum, (-1, 2, int(np.prod(spectrum.shape[4:]))))
-        return ops.reshape(apply_matrix(QUARTER_TURN, pairs), (2, -1, *spectrum.shape[2:]))
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return (*input_shape[:-1], self.filters)

@@ -17,6 +17,8 @@ import numpy as np
 
 RIM = 1e-9
 """Radians by which a pixel may lie outside the radius and still count."""
+QUARTER_TURN = np.array([[0, 1], [-1, 0]], np.float32)
+"""Takes a frequency's (cos, sin) to (sin, -cos)."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,6 @@ class Crown:
     def half(self) -> int:
         """Rows in a hemisphere. The equator of an odd grid is in both."""
         return (self.height + 1) // 2
-
-    @property
-    def frequencies(self) -> int:
-        return self.width // 2 + 1
 
     @property
     def spokes(self) -> int:
@@ -73,26 +71,26 @@ class Blocks:
         last_start = (self.count - 1) * self.size
         return min(self.size + self.crown.reach + min(self.crown.reach, last_start), self.crown.height)
 
-    @property
-    def table_size(self) -> int:
-        """Numbers in the tables."""
-        crown = self.crown
-        return crown.frequencies * self.count * self.size * self.band * crown.rings * crown.spokes
-
     def band_rows(self) -> np.ndarray:
         """The rows (count, band) that each northern block meets."""
         first = np.arange(self.count) * self.size - self.crown.reach
         return np.clip(first, 0, self.crown.height - self.band)[:, None] + np.arange(self.band)
 
-    def selections(self) -> tuple[np.ndarray, np.ndarray]:
-        """One-hot matrices that pick both hemispheres' input rows, and that sum their output rows into the grid."""
-        height, half = self.crown.height, self.crown.half
-        own = np.zeros((2, self.count * self.size, height))
-        own[0, :half] = np.eye(height)[:half]
-        own[1, : height - half] = np.eye(height)[::-1][: height - half]
-        band = np.eye(height)[self.band_rows().ravel()]
-        blocks, bands = own.reshape(-1, height), np.concatenate([band, band[:, ::-1]])
-        return (blocks, bands.T) if self.mix_first else (bands, blocks.T)
+    def input_rows(self) -> np.ndarray:
+        """The rows that go in, each northern one followed by its southern twin."""
+        north = np.minimum(np.arange(self.count * self.size), self.crown.half - 1)
+        north = north if self.mix_first else self.band_rows().ravel()
+        return np.stack([north, self.crown.height - 1 - north], axis=1).ravel()
+
+    def output_places(self) -> np.ndarray:
+        """Without `mix_first`: where each of the grid's rows is among those that come out."""
+        rows = np.arange(self.crown.height)
+        return np.minimum(2 * rows, 2 * rows[::-1] + 1)
+
+    def band_sums(self) -> np.ndarray:
+        """With `mix_first`: the matrix that adds the overlapping bands into the grid's rows."""
+        north = np.eye(self.crown.height)[self.band_rows().ravel()]
+        return np.stack([north, north[:, ::-1]], axis=1).reshape(-1, self.crown.height).T
 
 
 def polar_coordinates(
@@ -110,16 +108,6 @@ def colatitudes(height: int) -> np.ndarray:
     return (np.arange(height) + 0.5) * np.pi / height
 
 
-def fourier_matrices(width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The real DFT (2 * frequencies, width), as (cos, sin) pairs, and its inverse."""
-    frequency = np.arange(width // 2 + 1)
-    angle = 2 * np.pi * np.outer(frequency, np.arange(width)) / width
-    waves = np.stack([np.cos(angle), np.sin(angle)], axis=1)
-    copies = np.where(2 * frequency % width == 0, 1, 2)[:, None, None]
-    # With 1 / width on the way in, no coefficient exceeds the largest input, which float16 needs.
-    return waves.reshape(-1, width) / width, (copies * waves).reshape(-1, width).T
-
-
 def bearing_bases(spokes: int) -> list[np.ndarray]:
     """Orthonormal cosine columns (spokes, n), then sine columns if there are any."""
     angle = 2 * np.pi * np.arange(spokes)[:, None] / spokes
@@ -127,32 +115,48 @@ def bearing_bases(spokes: int) -> list[np.ndarray]:
     return [basis / np.linalg.norm(basis, axis=0) for basis in bases if basis.size]
 
 
-def kernel_projections(crown: Crown) -> list[np.ndarray]:
-    """For each basis, matrices (2, n, bearings) from a kernel's bearings to it, for the north and the south."""
+def kernel_projections(crown: Crown, parts: int) -> list[np.ndarray]:
+    """For each table, the weights (sides, n, parts in, parts out, bearings) of a kernel's bearings on its n taps.
+
+    The sides are north and south. Two parts are cos and sin: then the quarter turn is among the weights, and one table
+    has all the taps. Four parts are the cos and sin of both sides, which leaves one side.
+    """
     north = 2 * np.pi * np.arange(crown.spokes) / crown.spokes
     spokes = _bearing_weights(np.stack([north, np.pi - north]), crown.bearings)
-    return [basis.T @ spokes for basis in bearing_bases(crown.spokes)]
+    projections = [(basis.T @ spokes)[:, :, None, None] for basis in bearing_bases(crown.spokes)]
+    if parts == 1:
+        return projections
+    turns = np.eye(2)[..., None], QUARTER_TURN.T[..., None]
+    joint = np.concatenate([projection * turn for projection, turn in zip(projections, turns, strict=False)], axis=1)
+    if parts == 4:
+        joint = np.einsum("sniob,st->nsitob", joint, np.eye(2)).reshape(1, -1, 4, 4, crown.bearings)
+    return [joint]
 
 
-def row_tables(blocks: Blocks) -> list[np.ndarray]:
-    """For each basis, the matrices that contract rows at each frequency and block.
+def row_tables(blocks: Blocks, frequencies: np.ndarray, joint: bool) -> list[np.ndarray]:
+    """The matrices that contract rows at each frequency and block: a table for each basis, or one if `joint`.
 
     They are (frequencies, count, size * taps, band) or, with `mix_first`, (frequencies, count, band, size * taps).
     """
     crown, bands = blocks.crown, blocks.band_rows()
     bases = bearing_bases(crown.spokes)
-    shape = (crown.frequencies, blocks.count, blocks.size, blocks.band)
-    tables = [np.zeros((*shape, crown.rings * basis.shape[1]), np.float32) for basis in bases]
+    angle = 2 * np.pi * np.outer(frequencies, np.arange(crown.width)) / crown.width
+    waves = np.cos(angle), np.sin(angle)
+    shape = (len(angle), blocks.count, blocks.size, blocks.band)
+    table = np.zeros((*shape, crown.rings, crown.spokes), np.float32)
     for row in range(min(crown.half + crown.reach, crown.height) if blocks.mix_first else crown.half):
         sources = crown.sources(row)
         kept = sources < (crown.half if blocks.mix_first else crown.height)
         own, other = (sources[kept], row) if blocks.mix_first else (row, sources)
         block, place = np.divmod(own, blocks.size)
-        for table, spectrum in zip(tables, _row_spectra(crown, row, bases), strict=True):
-            table[:, block, place, other - bands[block, 0]] = spectrum[:, kept]
+        table[:, block, place, other - bands[block, 0]] = _row_spectrum(crown, row, bases, waves)[:, kept]
+    if blocks.mix_first and crown.height % 2:
+        # The equator goes in with both hemispheres.
+        table[:, -1, (crown.half - 1) % blocks.size] /= 2
+    tables = [table] if joint or len(bases) == 1 else np.split(table, [bases[0].shape[1]], axis=-1)
     if blocks.mix_first:
         return [table.swapaxes(2, 3).reshape(*shape[:2], blocks.band, -1) for table in tables]
-    return [table.swapaxes(3, 4).reshape(*shape[:2], -1, blocks.band) for table in tables]
+    return [np.moveaxis(table, 3, 5).reshape(*shape[:2], -1, blocks.band) for table in tables]
 
 
 def row_weights(crown: Crown, row: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -176,15 +180,14 @@ def row_weights(crown: Crown, row: int) -> tuple[np.ndarray, np.ndarray, np.ndar
     return offsets[used], rings, spokes
 
 
-def _row_spectra(crown: Crown, row: int, bases: list[np.ndarray]) -> list[np.ndarray]:
-    """For each basis, the spectrum (frequencies, sources, taps) of a row's weights."""
+def _row_spectrum(crown: Crown, row: int, bases: list[np.ndarray], waves: tuple[np.ndarray, ...]) -> np.ndarray:
+    """The spectrum (frequencies, sources, rings, spokes) of a row's weights: cosine taps, then sine taps."""
     offsets, rings, spokes = row_weights(crown, row)
-    phase = 2 * np.pi * np.outer(np.arange(crown.frequencies), offsets) / crown.width
-    spectra = []
-    for basis, wave in zip(bases, (np.cos, np.sin), strict=False):
-        taps = (rings[..., None] * (spokes @ basis)[..., None, :]).reshape(len(offsets), -1)
-        spectra.append((wave(phase) @ taps).reshape(crown.frequencies, rings.shape[1], -1))
-    return spectra
+    spectra = [
+        np.tensordot(wave[:, offsets], rings[..., None] * (spokes @ basis)[..., None, :], axes=1)
+        for basis, wave in zip(bases, waves, strict=False)
+    ]
+    return np.concatenate(spectra, axis=-1)
 
 
 def _bearing_weights(bearing: np.ndarray, count: int) -> np.ndarray:

@@ -6,6 +6,8 @@ from support.crown_reference import crown_conv
 
 import layers
 from layers.crown_geometry import Blocks
+from layers.crown_order import Order
+from layers.row_fourier import Waves
 from pano360.errors import InputError
 
 CASES = {
@@ -20,6 +22,7 @@ CASES = {
     "odd bearings, fewer filters": (7, 8, 3, 2, 70, (1, 3)),
     "one tap": (6, 12, 2, 2, 40, (1, 1)),
     "two bearings": (6, 11, 3, 2, 40, (2, 2)),
+    "rows long enough for a split transform": (3, 200, 1, 2, 70, (2, 4)),
     "one row": (1, 6, 2, 2, 180, (2, 4)),
     "one column": (5, 1, 2, 2, 90, (2, 4)),
 }
@@ -51,10 +54,14 @@ def test_output_and_gradients_match_brute_force(case):
 
 
 @pytest.mark.parametrize("mix_first", [False, True])
-@pytest.mark.parametrize("size", [1, 2, 4, 7])
-def test_every_order_of_work_gives_the_same(monkeypatch, size, mix_first):
-    monkeypatch.setattr("layers.crown_plan.choose_blocks", lambda crown, *_: Blocks(crown, size, mix_first))
-    check_against_brute_force(13, 10, 2, 3, 30, (2, 4))
+@pytest.mark.parametrize("parts", [1, 2, 4])
+@pytest.mark.parametrize(("size", "stride", "bearings"), [(1, 1, 4), (2, 3, 4), (4, 4, 3), (7, 2, 2)])
+def test_every_order_of_work_gives_the_same(monkeypatch, size, stride, bearings, parts, mix_first):
+    def order(crown, *_):
+        return Order(Blocks(crown, size, mix_first), Waves(crown.width, stride), parts)
+
+    monkeypatch.setattr("layers.crown_plan.choose_order", order)
+    check_against_brute_force(13, 12, 2, 3, 30, (2, bearings))
 
 
 def test_bearings_run_from_north_towards_east():
@@ -96,7 +103,7 @@ def test_a_stack_keeps_its_scale_and_trains_with_the_default_initialiser():
 @pytest.mark.parametrize(("policy", "tolerance"), [("mixed_float16", 0.01), ("mixed_bfloat16", 0.05)])
 @pytest.mark.parametrize("channels", [2, 6, 64])
 def test_mixed_precision_stays_close(policy, tolerance, channels):
-    layer, inputs = layers.SphericalCrownConv(3, 25, (2, 4)), 128 + 40 * normal(1, 15, 30, channels)
+    layer, inputs = layers.SphericalCrownConv(3, 25, (2, 4)), 128 + 40 * normal(1, 15, 256, channels)
     expected = layer(inputs).numpy()
     layer.dtype_policy = policy
     found = layer(inputs)
