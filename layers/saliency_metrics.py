@@ -70,7 +70,8 @@ def auc_judd(y_true: Tensor, y_pred: Tensor, toolbox: bool = False) -> Tensor:
         widths = ops.where(count > 0, 0.0, areas)
         return ops.sum(heights * widths) / ops.sum(widths)
 
-    return ops.map(one, ops.stack([counts, prediction], axis=1))
+    # Sorting hides a NaN, which the other metrics pass on.
+    return ops.where(ops.any(ops.isnan(prediction), axis=1), np.nan, ops.map(one, ops.stack([counts, prediction], 1)))
 
 
 def _flat(y_true: Tensor, y_pred: Tensor, uniform: bool, taper: bool = False) -> tuple[Tensor, Tensor, Tensor]:

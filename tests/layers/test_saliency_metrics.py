@@ -85,6 +85,13 @@ def test_no_fixations_give_no_score(function):
     assert np.isnan(function(0 * NORTH, RAMP)).all()
 
 
+@pytest.mark.parametrize("function", METRICS)
+def test_a_prediction_with_a_nan_gives_no_score(function, maps):
+    prediction = maps[1].astype("float32")
+    prediction[0, 3, 3] = np.nan
+    assert np.isnan(function(maps[0], prediction)).tolist() == [True, False]
+
+
 @pytest.mark.parametrize("function", [layers.cc, layers.spherical_mse])
 def test_maps_on_different_grids_are_refused(function):
     with pytest.raises(InputError, match=r"\(1, 3, 1\) and \(1, 3, 4\)"):

@@ -13,6 +13,7 @@ from pano360.plan import Keyframe, Plan, Shot
 from tfrecords.triplets.index import ViewIndex
 from zoo.evaluation.cameras import Track
 from zoo.evaluation.highlights import average_precision, evaluate_highlights
+from zoo.evaluation.ranking import evaluate_ranking
 from zoo.evaluation.table import mean_over_videos
 from zoo.evaluation.views import evaluate_views, view_scores
 from zoo.registry import MODELS
@@ -56,15 +57,24 @@ def test_average_precision_by_hand():
     track = Track(spans, np.array([(175, 0), (175, 0), (90, 0), (0, 0), (0, 0)]), -np.arange(5))
     # A hit over the seam, a second claim on the same shot, a wrong direction, too little overlap, and a hit.
     marked = [shot(0, -175), shot(20), shot(30), shot(40)]
-    assert average_precision(track, marked) == pytest.approx((1 + 2 / 5) / 4)
-    assert average_precision(track, marked, count=4) == pytest.approx(1 / 4)
+    assert average_precision(track.shots(), marked) == pytest.approx((1 + 2 / 5) / 4)
+    assert average_precision(track.shots(), marked, count=4) == pytest.approx(1 / 4)
+
+
+def test_a_moving_shot_is_judged_by_where_it_points_during_the_marked_one(tmp_path):
+    pan = Shot(0, 20, (Keyframe(2.5, 0, 0, 90), Keyframe(10, 90, 0, 90)))
+    for name, marked in {"seen": shot(0, 0), "missed": shot(0, 90)}.items():
+        Plan("v.mp4", [marked]).save(tmp_path / name / "v" / "1.json")
+    Plan("v.mp4", [pan]).save(tmp_path / "tool" / "v.json")
+    tables = [evaluate_highlights(tmp_path / name, predictions=[tmp_path / "tool"]) for name in ("seen", "missed")]
+    assert [table.rows["tool"]["map"].value for table in tables] == [1, 0]
 
 
 def test_average_precision_is_scikit_learns_when_every_segment_is_ranked():
     random = np.random.default_rng(0)
     starts, marked, scores = 5.0 * np.arange(40), random.random(40) < 0.3, random.random(40)
     track = Track(np.column_stack([starts, starts + 5]), np.zeros((40, 2)), scores)
-    ours = average_precision(track, [shot(start) for start in starts[marked]], count=40)
+    ours = average_precision(track.shots(), [shot(start) for start in starts[marked]], count=40)
     assert ours == pytest.approx(average_precision_score(marked, scores))
 
 
@@ -164,6 +174,13 @@ def test_ranking_prints_saves_and_plots_several_models(trained_cvs, tmp_path):
     assert all(
         cv2.imread(str(tmp_path / "evaluation" / name)).std() > 10 for name in ("ranking.png", "ranking-maps-run.png")
     )
+
+
+def test_a_model_whose_scores_are_not_numbers_is_not_ranked(small_triplets):
+    model = zoo.create("cvs_c3d", widths=(2, 2, 2, 2), c3d_width=1)
+    model.trainable_weights[-1].assign(np.nan * model.trainable_weights[-1])
+    with pytest.raises(InputError, match="not numbers"):
+        evaluate_ranking([model], small_triplets, None)
 
 
 def test_an_unknown_model_is_refused_at_once(dataset):

@@ -109,6 +109,7 @@ def test_a_ready_map_has_no_fixation_metrics_and_comes_first_in_the_toolbox_mode
         ({"maps": np.ones((2, 4, 8)), "times": [0]}, r"\(2, 4, 8\) and \(1,\)"),
         ({"maps": -np.ones((1, 4, 8)), "times": [0]}, "negative"),
         ({"maps": np.ones((2, 4, 8)), "times": [0, 0.2]}, "no map near 3 s"),
+        ({"maps": np.ones((3, 4, 8)), "times": [0, 200, 400]}, "200 s apart.*milliseconds"),
     ],
 )
 def test_unusable_predictions_are_refused(tmp_path, arrays, message):
@@ -116,6 +117,15 @@ def test_unusable_predictions_are_refused(tmp_path, arrays, message):
         np.savez(tmp_path / "v.npz", **arrays)
     with pytest.raises(InputError, match=message):
         SavedMaps(tmp_path, ["v.mp4"]).open("v.mp4")(3.0)
+
+
+def test_a_damaged_compressed_archive_is_named(tmp_path):
+    np.savez_compressed(file := tmp_path / "v.npz", maps=np.ones((2, 4, 8)), times=[0, 1])
+    content = bytearray(file.read_bytes())
+    content[58:66] = b"\xff" * 8
+    file.write_bytes(content)
+    with pytest.raises(InputError, match=r"v\.npz is not a NumPy archive"):
+        SavedMaps(tmp_path, ["v.mp4"]).open("v.mp4")
 
 
 def test_an_empty_split_and_another_step_are_refused(folder):

@@ -1,5 +1,6 @@
 """Where each method points the camera in a video: trained models, and the CVS paper's other baselines."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from pano360 import glimpses
 from pano360.coordinates import cell_areas, grid_angles, to_vectors, wrap_yaw
 from pano360.errors import InputError
 from pano360.outputs import PathLike
+from pano360.plan import Keyframe, Shot
 from pano360.rectilinear import sphere_to_view
 from pano360.segments import SEGMENT_SECONDS, read_segments
 from pano360.source import Source, media_files, open_source
@@ -24,6 +26,8 @@ from zoo.tasks import SALIENCY, task_of
 
 CENTER, EYE_LEVEL = "center", "eye-level"
 ALIASES = {"saliency": "spherical_unet_lite"}
+FOV = 65.5
+"""Every method counts with this fov, or choosing wide views would buy overlap."""
 WALKS = 20
 WALK_STEP = 10.0
 """The standard deviation, in degrees, of a step of the Center baseline."""
@@ -45,6 +49,11 @@ class Track:
         middles, (yaws, pitches) = self.spans.mean(axis=1), self.views.T
         yaws = wrap_yaw(np.interp(times, middles, np.unwrap(yaws, period=360)))
         return np.column_stack([yaws, np.interp(times, middles, pitches)])
+
+    def shots(self) -> list[Shot]:
+        """Each segment as a shot that holds its view."""
+        rows = np.column_stack([self.spans, self.views, self.scores]).tolist()
+        return [Shot(start, end, (Keyframe(start, yaw, pitch, FOV),), score) for start, end, yaw, pitch, score in rows]
 
 
 def check_request(methods: Sequence[ModelLike], videos: PathLike | None, predictions: Sequence[PathLike]) -> None:
@@ -115,20 +124,21 @@ def _blind(method: str, source: Source, seed: int) -> list[Track]:
 
 def _salient(model: ModelLike, source: Source) -> list[Findings]:
     """The Saliency baseline: each of AutoCam's glimpses scores the share of the saliency map that it holds."""
-    found, nothing, views, inside = [], np.zeros(1), glimpses.DENSE_GLIMPSES, None
+    found, nothing, views = [], np.zeros(1), glimpses.DENSE_GLIMPSES
     with open_predictor(model, SALIENCY) as predictor:
         height, width, _ = predictor.signatures[DEFAULT_SIGNATURE]["panorama"]
         for segment in read_segments(source, (width, height), frames=1):
             saliency = predictor.predict(DEFAULT_SIGNATURE, panorama=segment.frames)["saliency"][0, ..., 0]
-            if inside is None:
-                pixels = to_vectors(*grid_angles(*saliency.shape)).reshape(-1, 1, 3)
-                inside = (
-                    np.abs(sphere_to_view(pixels, views[:, 0], views[:, 1], views[:, 2], glimpses.ASPECT)).max(axis=0)
-                    <= 1
-                )
             mass = (saliency * cell_areas(*saliency.shape)).ravel()
-            scores = mass @ inside / (mass.sum() or 1)
+            scores = mass @ _inside_glimpses(*saliency.shape) / (mass.sum() or 1)
             found.append(
                 Findings(segment.start, segment.end, segment.after_cut, views, scores, nothing, nothing, nothing)
             )
     return found
+
+
+@functools.lru_cache(1)
+def _inside_glimpses(height: int, width: int) -> np.ndarray:
+    """Whether each pixel of a grid lies in each of AutoCam's glimpses: (pixels, glimpses)."""
+    pixels, (yaws, pitches, fovs) = to_vectors(*grid_angles(height, width)), glimpses.DENSE_GLIMPSES.T
+    return np.abs(sphere_to_view(pixels.reshape(-1, 1, 3), yaws, pitches, fovs, glimpses.ASPECT)).max(axis=0) <= 1

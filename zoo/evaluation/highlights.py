@@ -10,7 +10,6 @@ from pano360.errors import InputError
 from pano360.outputs import PathLike
 from pano360.plan import Plan, Shot
 from zoo.evaluation import cameras
-from zoo.evaluation.cameras import Track
 from zoo.evaluation.table import Table, distinct, mean_over_videos
 from zoo.loading import ModelLike
 
@@ -19,20 +18,23 @@ LEAST_OVERLAP = 0.5
 LARGEST_ANGLE = 30.0
 
 
-def average_precision(track: Track, marked: Sequence[Shot], count: int = COUNT, angle: float = LARGEST_ANGLE) -> float:
-    """The precision at each hit among a track's `count` best segments, summed, over the number of marked shots.
+def average_precision(
+    predicted: Sequence[Shot], marked: Sequence[Shot], count: int = COUNT, angle: float = LARGEST_ANGLE
+) -> float:
+    """The precision at each hit among the `count` best predicted shots, summed, over the number of marked shots.
 
-    Best first, a segment takes the free marked shot that it overlaps most, if they share half of the shorter one's
-    time and, in the middle of that time, point within `angle` degrees of each other.
+    Best first, a shot takes the free marked one that it overlaps most, if they share half of the shorter one's time
+    and, in the middle of that time, point within `angle` degrees of each other. Shots with no score come last.
     """
+    ranked = sorted(predicted, key=lambda shot: np.inf if shot.score is None else -shot.score)
     free, hits, total = list(marked), 0, 0.0
-    for rank, index in enumerate(np.argsort(-track.scores, kind="stable")[:count], 1):
-        (start, end), matches = track.spans[index], {}
+    for rank, guess in enumerate(ranked[:count], 1):
+        matches = {}
         for shot in free:
-            first, last = max(start, shot.start), min(end, shot.end)
-            if last - first >= LEAST_OVERLAP * min(end - start, shot.end - shot.start):
-                view = shot.view_at((first + last) / 2)
-                if angle_between(to_vectors(view.yaw, view.pitch), to_vectors(*track.views[index])) <= angle:
+            first, last = max(guess.start, shot.start), min(guess.end, shot.end)
+            if last - first >= LEAST_OVERLAP * min(guess.end - guess.start, shot.end - shot.start):
+                views = (one.view_at((first + last) / 2) for one in (guess, shot))
+                if angle_between(*(to_vectors(view.yaw, view.pitch) for view in views)) <= angle:
                     matches[shot] = last - first
         if matches:
             free.remove(max(matches, key=matches.__getitem__))
@@ -64,25 +66,17 @@ def evaluate_highlights(
             f"{annotations} holds no plans. They belong at {Path(annotations, 'VIDEO', 'ANNOTATOR.json')}."
         )
     names = distinct([Path(folder).resolve().name for folder in predictions])
-    found = {
-        name: [[_track(Plan.load(Path(folder, f"{video}.json")))] for video in marked]
+    found: dict[str, list[list[Sequence[Shot]]]] = {
+        name: [[Plan.load(Path(folder, f"{video}.json")).shots] for video in marked]
         for name, folder in zip(names, predictions, strict=True)
     }
     if methods and videos is not None:
-        found.update(cameras.tracks(methods, cameras.find_videos(videos, list(marked), layout), refine, names))
+        for name, tracks in cameras.tracks(methods, cameras.find_videos(videos, list(marked), layout), refine, names):
+            found[name] = [[track.shots() for track in video] for video in tracks]
 
-    def figures(tracks: Sequence[Track], plans: Sequence[Plan]) -> dict[str, float]:
-        return {"map": float(np.mean([average_precision(t, p.shots, count, angle) for t in tracks for p in plans]))}
+    def figures(reels: Sequence[Sequence[Shot]], plans: Sequence[Plan]) -> dict[str, float]:
+        return {"map": float(np.mean([average_precision(r, p.shots, count, angle) for r in reels for p in plans]))}
 
-    rows = {name: mean_over_videos(list(map(figures, tracks, marked.values()))) for name, tracks in found.items()}
+    rows = {name: mean_over_videos(list(map(figures, reels, marked.values()))) for name, reels in found.items()}
     settings = {"top": count, "least time overlap": LEAST_OVERLAP, "largest angle": angle}
     return Table("highlights", len(marked), settings, rows)
-
-
-def _track(plan: Plan) -> Track:
-    views = [shot.view_at((shot.start + shot.end) / 2) for shot in plan.shots]
-    return Track(
-        np.array([(shot.start, shot.end) for shot in plan.shots]),
-        np.array([(view.yaw, view.pitch) for view in views]),
-        np.array([-np.inf if shot.score is None else shot.score for shot in plan.shots]),
-    )

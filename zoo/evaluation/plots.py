@@ -10,6 +10,9 @@ from matplotlib.figure import Figure
 from pano360.outputs import PathLike, whole_file
 from zoo.evaluation.table import Table
 
+CURVES = ("cc", "nss", "auc_judd")
+"""The metrics that are plotted by horizon."""
+
 
 def save(table: Table, folder: PathLike) -> list[Path]:
     """Write NAME.json, NAME.png and the table's own pictures into a folder."""
@@ -33,7 +36,7 @@ def bar_chart(table: Table) -> bytes:
         panel.set_title(metric, fontsize="medium")
     panels[0].set_yticks(range(len(table.rows)), list(table.rows), parse_math=False)
     panels[0].invert_yaxis()
-    return png(figure)
+    return _png(figure)
 
 
 def position_maps(examples: Mapping[str, tuple[np.ndarray, np.ndarray, float]]) -> bytes:
@@ -51,10 +54,24 @@ def position_maps(examples: Mapping[str, tuple[np.ndarray, np.ndarray, float]]) 
         top.axis("off")
         bottom.axis("off")
     figure.colorbar(shown, ax=panels[1])
-    return png(figure)
+    return _png(figure)
 
 
-def png(figure: Figure) -> bytes:
+def horizon_curves(curves: Mapping[str, Mapping[float, float]]) -> bytes:
+    """The saliency paper's Figure 6: scores against the time since the last true map."""
+    figure = Figure((11, 3.6), layout="constrained")
+    panels = dict(zip(CURVES, figure.subplots(1, len(CURVES)), strict=True))
+    for label, curve in curves.items():
+        metric, _, name = label.partition(": ")
+        if metric in panels:
+            panels[metric].plot(list(curve), list(curve.values()), marker=".", label=name.replace("$", r"\$"))
+    for metric, panel in panels.items():
+        panel.set(title=metric, xlabel="seconds since the last true map")
+    panels[CURVES[0]].legend()
+    return _png(figure)
+
+
+def _png(figure: Figure) -> bytes:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=110)
     return stream.getvalue()

@@ -39,6 +39,8 @@ def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | N
         with naming_damage(records):
             bar = tqdm(batches, name, -(-len(index) // BATCH), leave=False, unit="batch", delay=1)
             scores = np.concatenate([outputs(batch)["score"][:, 0] for batch in bar])
+        if not np.isfinite(scores).all():
+            raise InputError(f"{name} gives scores that are not numbers, so it cannot be ranked. Train it again.")
         rows[name] = estimates(functools.partial(_figures, scores, index), videos)
         if parts.pooling is not None:
             pictures[f"ranking-maps-{name}.png"] = _typical_maps(parts, outputs, stream, scores, index)

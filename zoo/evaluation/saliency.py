@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from pano360.errors import InputError
@@ -29,7 +28,6 @@ GRID = (150, 300)
 """Every method's maps are resampled to the paper's grid, so that all meet the same truth."""
 HORIZON = 10
 """Steps after which a model that runs ahead is told the truth again."""
-PLOTTED = ("cc", "nss", "auc_judd")
 BASELINES = {COPY: "copy the previous map", EQUATOR: "equator prior"}
 
 Key = tuple[str, int]
@@ -80,7 +78,7 @@ def evaluate_saliency(
         "grid": "{}x{}".format(*GRID),
         "weights": "toolbox" if toolbox else "area",
     }
-    pictures = {"saliency-horizons.png": _horizon_plot(curves)} if curves else {}
+    pictures = {"saliency-horizons.png": plots.horizon_curves(curves)} if curves else {}
     return Table("saliency", len(videos), settings, rows, curves, pictures)
 
 
@@ -117,17 +115,3 @@ def _follower(name: str, model: ModelLike, records: Manifest) -> Follower:
     parts = Parts.of(loaded)
     parts.check_step(records)
     return Follower(parts)
-
-
-def _horizon_plot(curves: Mapping[str, Mapping[float, float]]) -> bytes:
-    """The paper's Figure 6: scores against the time since the last true map."""
-    figure = Figure((11, 3.6), layout="constrained")
-    panels = dict(zip(PLOTTED, figure.subplots(1, len(PLOTTED)), strict=True))
-    for label, curve in curves.items():
-        metric, _, name = label.partition(": ")
-        if metric in panels:
-            panels[metric].plot(list(curve), list(curve.values()), marker=".", label=name.replace("$", r"\$"))
-    for metric, panel in panels.items():
-        panel.set(title=metric, xlabel="seconds since the last true map")
-    panels[PLOTTED[0]].legend()
-    return plots.png(figure)

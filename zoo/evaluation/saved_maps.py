@@ -1,6 +1,7 @@
 """Another tool's saliency maps, from a folder."""
 
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +12,8 @@ from pano360.outputs import PathLike
 from tfrecords.gaze.ready_maps import read_map
 
 SUFFIXES = (".npz", ".png")
+LONGEST_GAP = 10.0
+"""Seconds between maps. Times further apart are in another unit, and every frame would meet the first map."""
 
 
 class SavedMaps:
@@ -34,6 +37,8 @@ class SavedMaps:
             return lambda time: still
         maps, times = _read(file)
         gap = np.median(np.diff(np.sort(times))) if len(times) > 1 else np.inf
+        if LONGEST_GAP < gap < np.inf:
+            raise InputError(f"{file} has maps {gap:g} s apart. Give its times in seconds, not milliseconds or frames.")
 
         def nearest(time: float) -> np.ndarray:
             index = np.argmin(np.abs(times - time))
@@ -56,7 +61,7 @@ def _read(file: Path) -> tuple[np.ndarray, np.ndarray]:
     try:
         with np.load(file, allow_pickle=False) as arrays:
             maps, times = arrays["maps"].astype(np.float32, copy=False), arrays["times"].astype(float)
-    except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+    except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
         raise InputError(f"{file} is not a NumPy archive with the arrays of numbers `maps` and `times`.") from None
     if maps.ndim != 3 or not maps.size or times.shape != maps.shape[:1]:
         raise InputError(f"{file} must have maps (n, h, w) and times (n,), not {maps.shape} and {times.shape}.")

@@ -14,7 +14,6 @@ from zoo.evaluation import cameras
 from zoo.evaluation.table import Table, distinct, mean_over_videos
 from zoo.loading import ModelLike
 
-DEFAULT_FOV = 65.5
 LEAST_COMMON_SHARE = 0.8
 """Trajectories are compared over their common frames. One that is much shorter has another frame rate."""
 
@@ -59,7 +58,6 @@ def evaluate_views(
         for source, frames, paths in zip(sources, times, human.values(), strict=True):
             _check_lengths([frames, *paths], f"{source.path} and its annotations")
         for name, tracks in cameras.tracks(methods, sources, refine, names):
-            # Every method counts with the same fov, or choosing wide views would buy overlap.
             found = [[_with_fov(track.at(t)) for track in video] for video, t in zip(tracks, times, strict=True)]
             rows[name] = _row(dict(zip(human, found, strict=True)), human, name)
     return Table("views", len(human), {"search": "refined" if refine else "paper"} if methods else {}, rows)
@@ -105,7 +103,7 @@ def _trajectory(rows: Any, place: str) -> np.ndarray:
 
 
 def _with_fov(path: np.ndarray) -> np.ndarray:
-    return path if path.shape[1] == 3 else np.column_stack([path, np.full(len(path), DEFAULT_FOV)])
+    return path if path.shape[1] == 3 else np.column_stack([path, np.full(len(path), cameras.FOV)])
 
 
 def _row(predicted: dict[str, list[np.ndarray]], human: dict[str, list[np.ndarray]], name: str) -> dict:
