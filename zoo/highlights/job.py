@@ -104,7 +104,7 @@ def make_reel(
         raise OutputError(f"{taken} may not be of {source.path}, and would be replaced. Move it, or give --out.")
     plan, path, takes = _plan(source, request)
     check_replaceable(plan_file)  # Scoring may have taken an hour.
-    plan.save(plan_file)
+    plan.save(plan_file, replaceable=True)
     if plan_only:
         log.info("Wrote %s", plan_file)
         return plan
@@ -125,5 +125,5 @@ def _plan(source: Source, request: Request) -> tuple[Plan, list[Pick], list[list
     path = smooth_path(scan(source, request.model, request.server, request.start, request.end, paper), paper)
     picks = [reframed(pick, aspect, source.coverage, follow_map=not paper) for pick in select(path, length, paper)]
     takes = [[pick] for pick in picks] if paper else takes_of(picks)
-    shots = shots_of(takes, request.duration, partial=not source.coverage.is_full)
+    shots = shots_of(takes, request.duration, partial=not source.coverage.is_full, rate=source.rate)
     return Plan(source.path.absolute(), shots, request.aspect, source.layout), path, takes

@@ -7,6 +7,7 @@ import itertools
 from tqdm import tqdm
 
 from pano360.command import log
+from pano360.glimpses import PANORAMA_SIZE
 from pano360.segments import check_interval, read_segments
 from pano360.source import Source
 from tfrecords.splits import content_key
@@ -18,6 +19,8 @@ from zoo.predictor import Predictor, open_predictor, stored_identity
 from zoo.tasks import VIEW_SCORING
 
 PROGRESS = "{l_bar}{bar}| {n:.0f}/{total:.0f} s of video [{elapsed}<{remaining}]"
+USUAL_INPUT = (PANORAMA_SIZE, 3)
+"""The size and number of frames that the default model reads. Their decoding starts while the model loads."""
 
 
 def scan(
@@ -44,10 +47,13 @@ def scan(
             log.info("Using the cached scores of %.0f s", found[-1].end - start)
         if complete:
             return found
-        search = ViewSearch(predictor(), source.coverage, paper)
         # Reading starts one segment early, so that a cut just where the cache ends is seen.
-        again = found[-1].start if found else start
-        segments = stack.enter_context(read_segments(source, search.size, search.frames, again, end))
+        read = functools.partial(read_segments, source, start=found[-1].start if found else start, end=end)
+        segments = stack.enter_context(read(*USUAL_INPUT))
+        search = ViewSearch(predictor(), source.coverage, paper)
+        if (search.size, search.frames) != USUAL_INPUT:
+            segments.close()
+            segments = stack.enter_context(read(search.size, search.frames))
         done = found[-1].end - start if found else 0
         bar = stack.enter_context(tqdm(desc="Scoring", total=end - start, initial=done, bar_format=PROGRESS, delay=1))
         for segment in itertools.islice(segments, 1 if found else 0, None):
