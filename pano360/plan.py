@@ -104,12 +104,12 @@ class Plan:
         path = Path(path)
         return within(str(path), _parse_plan, read_json(path), path.resolve().parent)
 
-    def save(self, path: PathLike, *, replaceable: bool = True) -> None:
+    def save(self, path: PathLike, *, replaceable: bool = False) -> None:
         """Write the plan, whole or not at all. Only a `replaceable` one passes `check_replaceable`, until edited."""
         with whole_file(path) as partial:
             partial.write_text(self.to_json(path, replaceable=replaceable), encoding="utf-8")
 
-    def to_json(self, path: PathLike, *, replaceable: bool = True) -> str:
+    def to_json(self, path: PathLike, *, replaceable: bool = False) -> str:
         """The text that `save` writes at `path`, one keyframe to a line."""
         folder, source = Path(path).resolve().parent, self.source.parent.resolve() / self.source.name
         # A relative name survives moving a project folder; one that climbs far out of it would not.

@@ -107,6 +107,15 @@ def test_only_an_unedited_plan_may_be_replaced(tmp_path):
             check_replaceable(path)
 
 
+def test_a_plan_that_a_program_saved_counts_as_edited(tmp_path):
+    path = tmp_path / "plan.json"
+    load(tmp_path).save(path, replaceable=True)
+    plan = Plan.load(path)
+    Plan(plan.source, plan.shots * 2).save(path)
+    with pytest.raises(OutputError, match="edited"):
+        check_replaceable(path)
+
+
 def test_shapes():
     assert (parse_aspect("2.4:1"), parse_size("1280x720")) == (2.4, (1280, 720))
     for parse, text in (parse_aspect, "1:0"), (parse_aspect, "9:1"), (parse_size, "720p"), (parse_size, "99999x2"):

@@ -42,7 +42,7 @@ def test_any_plan_is_read_back_and_its_camera_meets_its_keyframes(tmp_path):
 def test_a_value_of_the_wrong_kind_anywhere_in_a_plan_is_named(tmp_path):
     chance, path = random.Random(1), tmp_path / "plan.json"
     for _ in range(200):
-        data = json.loads(random_plan(chance, tmp_path).to_json(path, replaceable=False))
+        data = json.loads(random_plan(chance, tmp_path).to_json(path))
         number = chance.randrange(len(data["shots"]))
         owner = chance.choice([data, data["shots"][number], chance.choice(data["shots"][number]["path"])])
         key = chance.choice(list(owner))
