@@ -57,26 +57,26 @@ class SlidingWindow(keras.layers.Layer):
             raise ValueError(f"Enlarged score maps have shape (n, k + 2, k + 2, k * k), not {input_shape}.")
         self._cells = len(glimpses.GLIMPSES) * (k + 2) ** 2
         self._pooling = constant(position_weights(k, self.bandwidth).reshape(k * k, k * k).T)
-        indices, weights = glimpses.sphere_taps(glimpses.cell_directions(glimpses.WINDOWS, k), k)
-        indices = indices * k * k + np.arange(k * k).reshape(k, k, 1)
-        self._window_taps = [constant(taps.reshape(len(taps), -1)) for taps in (indices, weights)]
+        directions = glimpses.cell_directions(glimpses.WINDOWS, k).reshape(-1, k * k, 3)
+        indices, weights = glimpses.sphere_taps(directions, k)
+        self._window_taps = constant(indices * k * k + np.arange(k * k)[:, None]), constant(weights)
         self._map_taps = [constant(t) for t in glimpses.sphere_taps(to_vectors(*grid_angles(*SPHERE_GRID)), k)]
         self._views = constant(glimpses.WINDOWS)
-        self._pitches = constant(to_angles(glimpses.cell_directions(glimpses.GLIMPSES, k + 2, (k + 2) / k))[1])
+        self._pitches = constant(to_angles(directions)[1]), constant(grid_angles(SPHERE_GRID[0], 1)[1])
 
     def call(self, maps: Any) -> dict[str, Any]:
         channels = maps.shape[-1]
         maps = ops.reshape(ops.cast(maps, "float32"), (-1, self._cells, channels))
-        if self.prior:
-            maps *= ops.reshape(eye_level(self._pitches, self.prior[0]), (-1, 1))
         # Pooling is linear, so the channels are mixed once for each map cell, not once for each window.
         pooled = ops.reshape(ops.matmul(maps, self._pooling), (-1, self._cells * channels))
         indices, weights = self._window_taps
-        scores = ops.sum(ops.take(pooled, indices, axis=1) * weights, axis=-1)
-        if self.prior:
-            scores *= fov_weights(self._views[:, 2], self.prior[1])
+        cells = ops.sum(ops.take(pooled, indices, axis=1) * weights, axis=-1)
         indices, weights = self._map_taps
         sphere_map = ops.sum(ops.take(maps, indices, axis=1) * weights[..., None], axis=-2)
+        if self.prior:
+            cells *= eye_level(self._pitches[0], self.prior[0]) * fov_weights(self._views[:, 2:], self.prior[1])
+            sphere_map *= eye_level(self._pitches[1], self.prior[0])[..., None]
+        scores = ops.sum(cells, axis=-1)
         return {
             "sphere_map": sphere_map,
             "pooled_map": ops.matmul(sphere_map, self._pooling),

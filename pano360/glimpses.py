@@ -5,6 +5,7 @@ interpolation reach its edge.
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pano360.coordinates import bilinear_taps, to_angles
 from pano360.layouts import Coverage
@@ -43,30 +44,26 @@ def cell_directions(views: np.ndarray, cells: int, zoom: float = 1.0, aspect: fl
     return view_to_sphere(places[None, :], places[:, None], yaw, pitch, fov, aspect)
 
 
-def glimpse_taps(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """How each glimpse's map is sampled in these directions, before blending.
-
-    Returns indices (..., 12, 4) into the 12 flattened maps, their bilinear weights, and each glimpse's
-    share (..., 12) of the blend, which falls from its centre to its edge and is zero outside it.
-    """
-    yaw, pitch, fov = GLIMPSES.T
-    places = np.stack(sphere_to_view(vectors[..., None, :], yaw, pitch, fov, ASPECT))
-    # The slack keeps a direction on the border between two glimpses inside both.
-    shares = np.maximum(1 + 1e-6 - np.abs(places), 0).prod(axis=0)
-    columns, rows, weights = bilinear_taps(*((np.clip(places, -1, 1) + 1) * k / 2 + 0.5))
-    indices = (np.arange(len(GLIMPSES))[:, None] * (k + 2) + rows) * (k + 2) + columns
-    return indices, weights, shares / shares.sum(axis=-1, keepdims=True)
+def glimpse_taps(x: np.ndarray, y: np.ndarray, glimpse: ArrayLike, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Indices into the 12 flattened maps, and bilinear weights, each (..., 4), of places in the numbered glimpses."""
+    columns, rows, weights = bilinear_taps(*((np.clip(place, -1, 1) + 1) * k / 2 + 0.5 for place in (x, y)))
+    return (np.expand_dims(glimpse, -1) * (k + 2) + rows) * (k + 2) + columns, weights
 
 
 def sphere_taps(vectors: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Indices into the 12 flattened maps, and weights, each (..., 16), that sample the stitched map."""
-    indices, weights, shares = glimpse_taps(vectors, k)
-    covering = np.argsort(-shares, axis=-1)[..., :MOST_OVERLAPPING, None]
-    shape = (*vectors.shape[:-1], -1)
-    return (
-        np.take_along_axis(indices, covering, axis=-2).reshape(shape),
-        np.take_along_axis(weights * shares[..., None], covering, axis=-2).reshape(shape),
-    )
+    """Indices into the 12 flattened maps, and weights, each (..., 16), that sample the stitched map.
+
+    A glimpse's share of the blend falls from its centre to its edge, and is zero outside it.
+    """
+    yaw, pitch, fov = GLIMPSES.T
+    x, y = sphere_to_view(vectors[..., None, :], yaw, pitch, fov, ASPECT)
+    # The slack keeps a direction on the border between two glimpses inside both.
+    shares = np.maximum(1 + 1e-6 - np.abs(x), 0) * np.maximum(1 + 1e-6 - np.abs(y), 0)
+    covering = np.argsort(-shares, axis=-1)[..., :MOST_OVERLAPPING]
+    x, y, shares = (np.take_along_axis(values, covering, axis=-1) for values in (x, y, shares))
+    indices, weights = glimpse_taps(x, y, covering, k)
+    weights *= (shares / shares.sum(axis=-1, keepdims=True))[..., None]
+    return indices.reshape(*vectors.shape[:-1], -1), weights.reshape(*vectors.shape[:-1], -1)
 
 
 def filmed_share(views: np.ndarray, coverage: Coverage, aspect: float = ASPECT) -> np.ndarray:

@@ -35,7 +35,7 @@ def test_the_sliding_window_applies_the_same_prior():
     maps = np.ones((len(glimpses.WINDOWS), 6, 6, 36), "float32")
     direct = layers.GaussianPositionPooling()(layers.ViewPrior(20, 25)(maps, views=glimpses.WINDOWS))
     found = layers.SlidingWindow(prior=(20, 25))(np.ones((12, 8, 8, 36), "float32"))
-    np.testing.assert_allclose(found["scores"][0], np.asarray(direct)[:, 0], atol=0.02 * np.max(direct))
+    np.testing.assert_allclose(found["scores"][0], np.asarray(direct)[:, 0], rtol=1e-3)
 
 
 def test_the_equator_prior_is_a_sech_of_pitch():

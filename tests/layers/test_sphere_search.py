@@ -6,6 +6,7 @@ import layers
 from layers.position_pooling import position_weights
 from pano360 import glimpses, project
 from pano360.coordinates import grid_angles, to_vectors
+from pano360.rectilinear import sphere_to_view
 
 K = 5
 
@@ -17,9 +18,9 @@ def maps(seed=0):
 def test_before_blending_a_window_on_a_glimpse_gives_that_glimpses_score():
     enlarged = maps()
     expected = layers.GaussianPositionPooling()(enlarged[:, 1:-1, 1:-1]).numpy()[:, 0]
-    indices, weights, _ = glimpses.glimpse_taps(glimpses.cell_directions(glimpses.GLIMPSES, K), K)
-    for g in range(12):
-        window = (enlarged.reshape(-1, K * K)[indices[g, :, :, g]] * weights[g, :, :, g, :, None]).sum(axis=-2)
+    for g, directions in enumerate(glimpses.cell_directions(glimpses.GLIMPSES, K)):
+        indices, weights = glimpses.glimpse_taps(*sphere_to_view(directions, *glimpses.GLIMPSES[g], 4 / 3), g, K)
+        window = (enlarged.reshape(-1, K * K)[indices] * weights[..., None]).sum(axis=-2)
         assert (window * position_weights(K, 1.0)).sum() == pytest.approx(expected[g], abs=1e-4)
 
 
