@@ -1,5 +1,6 @@
 """The versions that the local server has loaded, kept in step with a models folder."""
 
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,16 @@ class Catalog:
         self._loaded: dict[tuple[str, int], Session | GraphError] = {}
         self._labels: dict[tuple[str, str], int] = {}
         self._stamps: dict[tuple[str, int], int] = {}
-        self.refresh()
+        self._opened = threading.Event()
+
+    def load(self) -> None:
+        """The first refresh, for which readers wait."""
+        try:
+            self.refresh()
+        finally:
+            self._opened.set()
         if not any(isinstance(each, Session) for each in self._loaded.values()):
-            raise InputError(f"No model in {root} can be loaded.")
+            raise InputError(f"No model in {self._root} can be loaded.")
 
     def refresh(self) -> None:
         """Load new versions and drop removed ones. Labels move only once their versions are loaded."""
@@ -38,6 +46,7 @@ class Catalog:
 
     def versions(self, name: str) -> dict[int, Session | GraphError]:
         """The versions of a model, each with its session or the reason why it has none."""
+        self._opened.wait()
         return {version: each for (model, version), each in self._loaded.items() if model == name}
 
     def find(self, spec: Any) -> tuple[int, Session]:

@@ -27,8 +27,12 @@ UNAVAILABLE = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 """A server that is shutting down cancels its calls."""
 RESTARTING = (*UNAVAILABLE, grpc.StatusCode.NOT_FOUND)
 """A server that is starting may answer before it has loaded every version."""
-CONNECTION_OPTIONS = (("grpc.initial_reconnect_backoff_ms", 100), ("grpc.max_reconnect_backoff_ms", 1000))
-FIRST_TIMEOUT, FIRST_PAUSE, LONGEST_PAUSE, NOTICE_AFTER = 10.0, 0.1, 1.0, 3.0
+CONNECTION_OPTIONS = (
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.min_reconnect_backoff_ms", 5000),  # Despite its name, how long one attempt to connect may take.
+)
+FIRST_PAUSE, LONGEST_PAUSE, NOTICE_AFTER = 0.1, 1.0, 3.0
 """Seconds."""
 
 
@@ -118,8 +122,7 @@ class Client:
     def _meet(self, patience: float) -> None:
         """Settle on a version, and learn its signatures."""
         request = GetModelMetadataRequest(model_spec=_spec(self._model), metadata_field=["signature_def"])
-        timeout = min(self._timeout, FIRST_TIMEOUT)
-        reply, _ = self._call(self._stub.GetModelMetadata, request, timeout, patience, UNAVAILABLE)
+        reply, _ = self._call(self._stub.GetModelMetadata, request, patience, UNAVAILABLE)
         self.version: int = reply.model_spec.version.value
         self._model = ModelName(self._model.name, self.version)
         definitions = SignatureDefMap.FromString(reply.metadata["signature_def"].value).signature_def
@@ -148,7 +151,7 @@ class Client:
         return request
 
     def _send(self, request: PredictRequest) -> Outputs:
-        reply, retried = self._call(self._stub.Predict, request, self._timeout, self._patience, RESTARTING)
+        reply, retried = self._call(self._stub.Predict, request, self._patience, RESTARTING)
         if retried and self._ask_identity() != self.identity:
             message = f"{self}: the server came back with other weights under this version. Run the job again."
             raise ServingError(message, grpc.StatusCode.FAILED_PRECONDITION)
@@ -158,21 +161,21 @@ class Client:
         if IDENTITY_SIGNATURE not in self.signatures:
             return str(self)
         request = self._request(IDENTITY_SIGNATURE, {"query": [b""]})
-        reply, _ = self._call(self._stub.Predict, request, self._timeout, self._patience, RESTARTING)
+        reply, _ = self._call(self._stub.Predict, request, self._patience, RESTARTING)
         return reply.outputs["weights_sha256"].string_val[0].decode()
 
     def _call(
-        self, method: Any, request: Any, timeout: float, patience: float, passing: Collection[grpc.StatusCode]
+        self, method: Any, request: Any, patience: float, passing: Collection[grpc.StatusCode]
     ) -> tuple[Any, bool]:
         """The reply, and whether it took more than one attempt. Statuses in `passing` are waited out."""
         failed_at, pause, told = None, FIRST_PAUSE, False
         while not self._closed.is_set():
             try:
-                return method(request, timeout=timeout), failed_at is not None
+                return method(request, timeout=self._timeout), failed_at is not None
             except grpc.RpcError as error:
                 failed_at = failed_at or time.monotonic()
                 if error.code() not in passing or time.monotonic() - failed_at >= patience:
-                    raise ServingError(f"{self}: {_explain(error, timeout, patience)}", error.code()) from None
+                    raise ServingError(f"{self}: {_explain(error, self._timeout, patience)}", error.code()) from None
             if not told and time.monotonic() - failed_at > NOTICE_AFTER:
                 log.warning("Waiting up to %g s for %s", patience, self)
                 told = True

@@ -42,9 +42,13 @@ class Server:
         credentials: grpc.ServerCredentials | None = None,
     ) -> None:
         check_exports(Path(models))
+        self._catalog = Catalog(Path(models))
         self._threads = ThreadPoolExecutor(THREADS)
         # By default gRPC shares a port that is in use, and calls then reach either server.
         self._server = grpc.server(self._threads, options=(*MESSAGE_OPTIONS, ("grpc.so_reuseport", 0)))
+        service = Service(self._catalog)
+        add_PredictionServiceServicer_to_server(service, self._server)
+        add_ModelServiceServicer_to_server(service, self._server)
         host = f"[{host.strip('[]')}]" if ":" in host else host
         try:
             if credentials is None:
@@ -54,19 +58,15 @@ class Server:
         except RuntimeError as error:
             raise InputError(f"Cannot listen on {host}:{port}. If it is in use, give another --port.") from error
         self.address = f"{host}:{port}"
-        try:
-            # The port is already open, so a client that comes while the models load waits, and is not turned away.
-            self._catalog = Catalog(Path(models))
-            service = Service(self._catalog)
-            add_PredictionServiceServicer_to_server(service, self._server)
-            add_ModelServiceServicer_to_server(service, self._server)
-        except BaseException:
-            self._server.start()  # gRPC frees the port only of a server that has run.
-            self._server.stop(grace=None).wait()
-            raise
-        self._server.start()
         self._stopped = threading.Event()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
+        # Calls that come while the models load wait for them, so a client may be started along with the server.
+        self._server.start()
+        try:
+            self._catalog.load()
+        except BaseException:
+            self._stop()
+            raise
         self._watcher.start()
 
     def wait(self) -> None:
@@ -75,9 +75,7 @@ class Server:
 
     def close(self) -> None:
         """Stop at once. Calls in progress fail, and clients try them again."""
-        self._stopped.set()
-        self._server.stop(grace=None).wait()
-        self._threads.shutdown(cancel_futures=True)
+        self._stop()
         self._watcher.join()
 
     def __enter__(self) -> Self:
@@ -85,6 +83,11 @@ class Server:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def _stop(self) -> None:
+        self._stopped.set()
+        self._server.stop(grace=None).wait()
+        self._threads.shutdown(cancel_futures=True)
 
     def _watch(self) -> None:
         reported = None

@@ -51,14 +51,14 @@ def test_a_client_that_comes_while_the_models_load_is_answered(toy_models, tmp_p
     (tmp_path / "broken/1").mkdir(parents=True)
     with pytest.raises(InputError, match="No model"):
         Server(tmp_path, port)
-    clients = []
+    clients, load = [], Catalog.load
 
-    def slowly(root):
+    def slowly(catalog):
         clients.append(threads.submit(Client, f"127.0.0.1:{port}", NAME, connect_patience=0))
         wait(clients, timeout=0.3)
-        return Catalog(root)
+        load(catalog)
 
-    monkeypatch.setattr("serving.server.Catalog", slowly)
+    monkeypatch.setattr(Catalog, "load", slowly)
     with ThreadPoolExecutor(1) as threads, Server(toy_models, port), clients[0].result() as client:
         assert client.version == 2
 
