@@ -141,7 +141,7 @@ def _write():
         expected[name] = outputs(zoo.load(run))
     for name, arrays in expected.items():
         np.savez(f"{name}.expected.npz", **arrays)
-    Plan(Path("trip.mp4"), (SHOT,), "9:16", "equirectangular").save("reel.json")
+    Plan(Path("trip.mp4"), (SHOT,), "9:16", "equirectangular").save("reel.json", replaceable=True)
 
 
 if __name__ == "__main__":

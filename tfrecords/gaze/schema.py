@@ -10,6 +10,7 @@ from pano360.errors import InputError
 from pano360.projection import rotate
 from pano360.writing import encode_picture
 from tfrecords.gaze.points import SIGMA, Points
+from tfrecords.resizing import resized
 from tfrecords.source import Record
 
 KIND = "gaze"
@@ -45,7 +46,7 @@ class Frame:
         """A frame from RGB uint8 pixels and, if there is one, a map of any size with something above zero."""
         ready = b""
         if heat is not None:
-            heat = _resized(heat.astype(np.float32), (min(len(heat), len(image)), min(heat.shape[1], image.shape[1])))
+            heat = resized(heat.astype(np.float32), (min(heat.shape[1], image.shape[1]), min(len(heat), len(image))))
             ready = encode_picture(np.rint(heat / heat.max() * 65535).astype(np.uint16), ".png")
         return cls(source, time, follows, encode_picture(image, ".jpg", 90), points, ready)
 
@@ -90,9 +91,5 @@ class Frame:
 def _shown(image: np.ndarray, grid: tuple[int, int], turn: Turn) -> np.ndarray:
     if turn != UPRIGHT:
         # Turning blurs, so it is done on a finer grid than the result's.
-        image = rotate(_resized(image, (2 * grid[0], 2 * grid[1])) if len(image) > 2 * grid[0] else image, *turn)
-    return _resized(image, grid)
-
-
-def _resized(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
-    return cv2.resize(image, grid[::-1], interpolation=cv2.INTER_AREA if len(image) >= grid[0] else cv2.INTER_LINEAR)
+        image = rotate(resized(image, (2 * grid[1], 2 * grid[0])) if len(image) > 2 * grid[0] else image, *turn)
+    return resized(image, grid[::-1])

@@ -8,7 +8,7 @@ import numpy as np
 
 from pano360.glimpses import ASPECT, CLIP_SIZE, WINDOW_FOVS
 from pano360.projection import project
-from tfrecords.triplets.schema import resized
+from tfrecords.resizing import resized
 
 LUMA = np.array([0.299, 0.587, 0.114])
 FLAT_SHARE = 0.93

@@ -11,10 +11,11 @@ when the records are read, so a view is stored, and its features computed, once 
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from pano360.glimpses import CLIP_SIZE
+from pano360.writing import encode_picture
+from tfrecords.resizing import resized
 from tfrecords.source import Record
 
 KIND = "triplets"
@@ -38,16 +39,6 @@ def record(source: str, start: float, clips: Sequence[np.ndarray], quality: int)
     return {
         "source": [source.encode(errors="surrogateescape")],
         "start": np.array([start], np.float32),
-        "stills": [_jpeg(resized(clip[len(clip) // 2], CLIP_SIZE), quality) for clip in clips],
-        "motions": [_jpeg(strip, quality) for strip in strips],
+        "stills": [encode_picture(resized(clip[len(clip) // 2], CLIP_SIZE), ".jpg", quality) for clip in clips],
+        "motions": [encode_picture(strip, ".jpg", quality) for strip in strips],
     }
-
-
-def resized(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_LINEAR)
-
-
-def _jpeg(image: np.ndarray, quality: int) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
-        1
-    ].tobytes()
