@@ -17,18 +17,23 @@ from zoo.predictor import signatures_of
 from zoo.training.job import train
 
 ARCHIVES = sorted(Path(__file__).with_name("released").glob("*.zip"))
+CORRECTED = {"0.1.0": {"window_prior"}}
+"""Results that a later release changed on purpose, as the changelog says. Their layers must still load whole."""
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.stem, autouse=True)
 def release(request, tmp_path, monkeypatch):
     shutil.unpack_archive(request.param, tmp_path)
     monkeypatch.chdir(tmp_path)
+    return request.param.stem
 
 
-def assert_as_released(name, found):
+def assert_as_released(name, found, corrected=()):
     with np.load(f"{name}.expected.npz") as expected:
         for key, wanted in expected.items():
-            if wanted.dtype.kind == "f":
+            if key in corrected:
+                assert found[key].shape == wanted.shape
+            elif wanted.dtype.kind == "f":
                 tolerance = 1e-3 * np.nanmax(np.abs(wanted))
                 np.testing.assert_allclose(found[key], wanted, atol=tolerance, err_msg=key)
             else:
@@ -40,9 +45,11 @@ def test_records():
     assert_as_released("gaze", released.read_gaze("gaze"))
 
 
-def test_every_custom_layer_loss_and_metric():
+def test_every_custom_layer_loss_and_metric(release):
     model = keras.models.load_model("layers.keras")
-    assert_as_released("layers", released.outputs(model))
+    assert_as_released("layers", released.outputs(model), CORRECTED.get(release, ()))
+    windows = [layer for layer in model.layers if isinstance(layer, layers.SlidingWindow)]
+    assert {tuple(window.prior or ()) for window in windows} == {(), (20, 18)}
     assert next(layer for layer in model.layers if isinstance(layer, layers.PreviousMap)).step == 0.4
 
 

@@ -102,7 +102,7 @@ def _every_layer():
     grid, heat, old, clip, cells = inputs.values()
     glimpses = layers.Glimpses(2, 4, zoom=1.5)(clip)
     frame = layers.FrameMean()(clip)
-    window = layers.SlidingWindow(0.8, (20.0, 18.0))(keras.layers.Dense(4)(layers.FrameMean()(glimpses)))
+    maps = keras.layers.Dense(4)(layers.FrameMean()(glimpses))
     results = {
         "resampler": layers.ClipResampler(2, 6, 8, 1.2)(clip),
         "crown": layers.SphericalCrownConv(2, 45.0, (2, 4))(grid),
@@ -119,7 +119,8 @@ def _every_layer():
         "peak": layers.PeakNormalization()(heat),
         "position_pooling": layers.GaussianPositionPooling(0.8)(cells),
         "sharpness": layers.Sharpness(8)(frame),
-        "window": window["scores"],
+        "window": layers.SlidingWindow(0.8)(maps)["scores"],
+        "window_prior": layers.SlidingWindow(0.8, (20.0, 18.0))(maps)["scores"],
         "spherical_pooling": layers.SphericalMaxPooling()(grid),
         "resize": layers.SphericalResize((5, 10))(grid),
     }
