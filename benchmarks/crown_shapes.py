@@ -36,7 +36,8 @@ SUITES = {
         Shape(128, 256, 32, 32, 4, 3, 6),
         Shape(96, 96, 96, 12, 60, 4, 8),
     ],
-    # Few channels and small crowns, which suit a sparse convolution best. Only the first two were tuned on.
+    # Few channels and small crowns, which suit a sparse convolution best.
+    # The cost model was fitted on the first two.
     "narrow": [
         Shape(256, 512, 3, 16, 2, 2, 4),
         Shape(64, 128, 8, 8, 6, 2, 4),

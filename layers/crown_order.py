@@ -9,12 +9,13 @@ from pano360.errors import InputError
 
 MAX_TABLE_BYTES = 2 * 10**9
 
-# Costs in multiplications, fitted on a CPU: of reading an entry of a table and of a Fourier matrix, of copying a number
-# into a band, and of taking a number through a second Fourier product.
-TABLE_COST = 64
-FOURIER_COST = 8
-COPY_COST = 300
-STAGE_COST = 64
+LANES = 16
+"""A product's columns cost as if their number were rounded up to a multiple of this."""
+
+# Costs in multiplications, fitted on a CPU.
+MATRIX_COST = 8  # Reading an entry of a table or of a Fourier matrix, in each product.
+COPY_COST = 200  # Taking a number through one more step that only moves or adds.
+STAGE_COST = 64  # Taking a number through a second Fourier product.
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Order:
 
     Attributes:
         parts: How many numbers at a frequency lie side by side as channels: 1, a row's cos and sin (2), or its southern
-            twin's too (4). More parts share each reading of a table, but multiply the work of mixing channels.
+            twin's too (4). More parts widen the products with the tables, but multiply the work of mixing channels.
     """
 
     blocks: Blocks
@@ -41,11 +42,14 @@ class Order:
         blocks, waves, crown = self.blocks, self.waves, self.blocks.crown
         taps, narrow, both = crown.rings * crown.spokes, min(channels, filters), channels + filters
         mixing = blocks.size * taps * channels * filters * self.parts
-        contracting = blocks.size * blocks.band * taps * (narrow + TABLE_COST / self.parts)
+        columns = LANES * math.ceil(narrow * self.parts / LANES)
+        contracting = blocks.size * blocks.band * taps * (columns + MATRIX_COST) / self.parts
         copying = blocks.band * narrow * (COPY_COST + crown.height * blocks.mix_first)
-        transforming = waves.points * (both + 2 * FOURIER_COST / waves.stride)
+        if self.parts == 1:
+            copying += blocks.size * max(channels, filters) * COPY_COST
+        transforming = waves.points * (both + 2 * MATRIX_COST / waves.stride)
         if waves.stride > 1:
-            transforming += 2 * waves.stride * (both + 2 * FOURIER_COST) + STAGE_COST * both
+            transforming += 2 * waves.stride * (both + 2 * MATRIX_COST) + STAGE_COST * both
         return waves.count * (blocks.count * (mixing + contracting + copying) + crown.half * transforming)
 
 
