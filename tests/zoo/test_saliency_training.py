@@ -10,11 +10,14 @@ import layers
 import zoo
 from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError
+from tfrecords import store
 from tfrecords.gaze import reading
+from tfrecords.source import Source
 from zoo.gaze.objective import create
 from zoo.gaze.parts import Parts
 from zoo.gaze.presets import OPTIONS, PAPER
 from zoo.gaze.sample import build_records
+from zoo.gaze.scenes import scene
 from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
 from zoo.training.job import train
 
@@ -69,6 +72,18 @@ def test_the_teacher_gives_the_map_of_the_frame_before_under_the_same_turn(recor
             places = (to_vectors(*centre(example[name][0, ..., 0])) for name in ("given", "truth"))
             assert angle_between(*places) < 45
     assert taught > 8
+
+
+def test_on_stills_the_previous_map_is_often_one_that_says_nothing_of_the_frame(tmp_path):
+    def source(seed):
+        return Source(f"{seed}.jpg", "stills", "train", lambda: [next(scene(seed)).record()], 1, str(seed))
+
+    stills = store.build(tmp_path / "stills", "gaze", list(map(source, range(24))), {"step": 0.2})
+    batch = next(iter(create(halver(), stills, None, **{**OPTIONS, "sigma": 8.0}).examples(0).batch(24)))
+    given, truth = batch["given"][:, 0], batch["truth"][:, 0]
+    decoys = np.min(given, axis=(1, 2, 3)) < 1
+    assert 6 <= decoys.sum() <= 18
+    assert abs(np.mean(layers.cc(truth, given)[decoys])) < 0.15
 
 
 def test_the_model_is_fed_its_own_map_where_the_example_says_so(records):

@@ -20,6 +20,7 @@ class Examples:
         sigma: The width of the Gaussian around a gaze point, in degrees.
         tilt: The most pitch and roll, in degrees. Yaw is always random.
         teacher: How often the true previous map stands in for the model's own.
+        decoys: How often a first frame is given an unrelated map, so that the model learns to ignore it.
     """
 
     size: tuple[int, int]
@@ -28,6 +29,7 @@ class Examples:
     sigma: float
     tilt: float
     teacher: float
+    decoys: float = 0.0
 
     def __post_init__(self) -> None:
         if not (self.length >= 1 and 0 <= self.tilt <= 180 and 0 <= self.teacher <= 1):
@@ -63,5 +65,9 @@ class Examples:
                 # As if the video began here, for a viewer whose direction is known.
                 gaze, chosen = before.gaze(turn), random.integers(len(before.points))
                 given[step] = start_map(self.grid, (gaze.yaw[chosen], gaze.pitch[chosen]))
+            elif self.decoys and random.random() < self.decoys:
+                # In a shard of one record, `before` is the frame itself, so its latitudes must move too.
+                anyhow = random.uniform(-180, 180), random.uniform(-90, 90), random.uniform(-180, 180)
+                given[step] = before.truth(self.grid, self.sigma, anyhow)
         pictures = np.stack([frame.picture(self.size, turn) for frame in frames])
         return [pictures, np.stack(truths)[..., None], given[..., None], own]

@@ -21,6 +21,7 @@ from zoo.gaze.parts import Parts
 from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
 
 PICTURE_GRID = (128, 256)
+DECOYS = 0.5
 
 
 class GazeObjective:
@@ -46,12 +47,15 @@ class GazeObjective:
         self._parts = parts = Parts.of(model)
         if not records.count(TRAIN):
             raise InputError(f"{records.folder} has no training records.")
-        if parts.step is None or not records.count(part=VIDEO):
+        decoys = 0.0
+        if parts.step is None:
             unroll = 1
-            if parts.step is not None:
-                log.warning("These records are all stills, so the previous map goes unused. Set previous=false.")
+        elif not records.count(TRAIN, VIDEO):
+            # On video the model is fed its own maps. Had it seen only uniform ones, those would throw it off.
+            unroll, decoys = 1, DECOYS
+            log.info("These records are all stills, so the model learns to ignore its previous map")
         parts.check_step(records)
-        self._examples = Examples(parts.size, parts.grid, unroll, sigma, tilt, teacher)
+        self._examples = Examples(parts.size, parts.grid, unroll, sigma, tilt, teacher, decoys)
         self._scorer = Scorer(parts, sigma)
         self.size = reading.run_count(records, TRAIN, unroll)
         log.info(
