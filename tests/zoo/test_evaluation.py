@@ -68,6 +68,7 @@ def test_a_moving_shot_is_judged_by_where_it_points_during_the_marked_one(tmp_pa
     Plan("v.mp4", [pan]).save(tmp_path / "tool" / "v.json")
     tables = [evaluate_highlights(tmp_path / name, predictions=[tmp_path / "tool"]) for name in ("seen", "missed")]
     assert [table.rows["tool"]["map"].value for table in tables] == [1, 0]
+    assert "1 video or picture, so no intervals" in str(tables[0])
 
 
 def test_average_precision_is_scikit_learns_when_every_segment_is_ranked():

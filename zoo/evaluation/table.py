@@ -56,9 +56,8 @@ class Table:
             "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in cells
         ]
         settings = "".join(f"; {name} {value}" for name, value in self.settings.items())
-        return "\n".join(
-            [*lines, f"{self.videos} videos or pictures, with 95% bootstrap intervals over them{settings}"]
-        )
+        basis = f"{self.videos} videos or pictures, with 95% bootstrap intervals over them"
+        return "\n".join([*lines, (basis if self.videos > 1 else "1 video or picture, so no intervals") + settings])
 
     def to_json(self) -> str:
         fields = dataclasses.asdict(self)

@@ -98,7 +98,7 @@ def _trajectory(rows: Any, place: str) -> np.ndarray:
     valid = np.isfinite(path).all(axis=1) & (np.abs(path[:, 1]) <= 90) & (path[:, 2] > 0)
     if not valid.all():
         row = int(np.argmin(valid))
-        raise InputError(f"{place}, row {row + 1} is {rows[row]}: latitude goes from -90 to 90, and fov is above 0.")
+        raise InputError(f"{place}, row {row + 1} is {rows[row]}: give numbers, latitude -90 to 90 and fov above 0.")
     return path
 
 
