@@ -7,7 +7,6 @@ from pathlib import Path
 
 import av
 import numpy as np
-from tqdm import tqdm
 
 from pano360.background import Ahead
 from pano360.camera import Camera
@@ -15,6 +14,7 @@ from pano360.decoding import SLACK, Decoder
 from pano360.errors import InputError
 from pano360.outputs import PathLike, check_file
 from pano360.plan import Plan, Shot
+from pano360.progress import progress
 from pano360.rectilinear import View
 from pano360.shapes import Size, check_size, parse_aspect, refit_fov
 from pano360.source import Source, open_source
@@ -73,7 +73,7 @@ def render(plan: Plan | PathLike, out: PathLike, aspect: str | None = None, size
     with (
         write_video(out, size, source.rate, sound=source) as video,
         Ahead(views(video), depth=8) as frames,
-        tqdm(desc="Rendering", total=round(plan.duration * source.rate), unit="frame", delay=1) as bar,
+        progress("Rendering", round(plan.duration * source.rate), unit="frame") as bar,
     ):
         for frame, sound in frames:
             video.write_frame(frame, sound)

@@ -15,6 +15,7 @@ from tqdm import tqdm
 from pano360.command import log
 from pano360.errors import InputError, OutputError
 from pano360.outputs import PathLike, check_folder, check_space
+from pano360.progress import progress
 from tfrecords.lock import LOCK_FILE, sole_writer
 from tfrecords.manifest import FILE_NAME, Manifest, Shard, is_remote
 from tfrecords.source import Source
@@ -134,7 +135,7 @@ def _run_here(jobs: Sequence["ShardJob"]) -> None:
     # Threads suffice: decoding, projection and JPEG encoding release the interpreter lock.
     stop = threading.Event()
     total = sum(source.size for job in jobs for source in job.sources)
-    bar = tqdm(total=total, desc="Records", bar_format="{l_bar}{bar}| {elapsed}<{remaining}", delay=1)
+    bar = progress("Records", total, bar_format="{l_bar}{bar}| {elapsed}<{remaining}")
     with bar, ThreadPoolExecutor(os.cpu_count()) as pool:
         try:
             list(pool.map(lambda job: job.run(bar.update, stop), jobs))

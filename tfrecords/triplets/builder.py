@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tqdm import tqdm
-
 from pano360.command import log
 from pano360.errors import InputError
 from pano360.outputs import PathLike
+from pano360.progress import progress
 from tfrecords import splits, store
 from tfrecords.manifest import Manifest
 from tfrecords.remote import media_names
@@ -70,7 +69,7 @@ def _open_all(folders: dict[str, str], options: Options) -> tuple[list[Footage],
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for part, names in files.items():
             opened = pool.map(functools.partial(attempt, part), names)
-            results = list(tqdm(opened, f"Checking {part}", len(names), leave=False, unit="file", delay=1))
+            results = list(progress(f"Checking {part}", len(names), opened, unit="file"))
             failed = [result for result in results if isinstance(result, str)]
             if len(failed) == len(results):
                 raise InputError(f"{folders[part]} has no usable {part} footage. {' '.join(failed[:1])}".strip())

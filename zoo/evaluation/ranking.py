@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from pano360.errors import InputError
 from pano360.outputs import PathLike
+from pano360.progress import progress
 from tfrecords.manifest import VALIDATION, read_manifest
 from tfrecords.reading import naming_damage
 from tfrecords.triplets import schema
@@ -37,7 +37,7 @@ def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | N
         outputs = _outputs(parts)
         batches = stream.map(functools.partial(_clips, parts)).batch(BATCH).prefetch(2)
         with naming_damage(records):
-            bar = tqdm(batches, name, -(-len(index) // BATCH), leave=False, unit="batch", delay=1)
+            bar = progress(name, -(-len(index) // BATCH), batches, unit="batch")
             scores = np.concatenate([outputs(batch)["score"][:, 0] for batch in bar])
         if not np.isfinite(scores).all():
             raise InputError(f"{name} gives scores that are not numbers, so it cannot be ranked. Train it again.")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from pano360.errors import InputError
 from pano360.outputs import PathLike
+from pano360.progress import progress
 from tfrecords.gaze import reading, schema
 from tfrecords.gaze.points import SIGMA
 from tfrecords.manifest import VALIDATION, Manifest, read_manifest
@@ -61,7 +61,7 @@ def evaluate_saliency(
     methods = _Methods(judge, followers, saved)
 
     with naming_damage(records):
-        frames = tqdm(reading.frames(records, split), "Scoring", records.count(split), leave=False, disable=None)
+        frames = progress("Scoring", records.count(split), reading.frames(records, split), unit="frame")
         groups = itertools.groupby(frames, lambda frame: frame.source)
         videos = [averaged(methods.scores(source, group)) for source, group in groups]
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import av
 import numpy as np
-from tqdm import tqdm
 
 from pano360.colour import Colour
 from pano360.command import log
 from pano360.errors import InputError
 from pano360.outputs import PathLike
 from pano360.overlay import overlay, overlay_frame
+from pano360.progress import progress
 from pano360.segments import Sample
 from pano360.writing import write_picture, write_video
 from zoo.gaze.blending import blend
@@ -135,7 +135,7 @@ def _write_video(mapper: Mapper, target: Target, request: Request, reader: Reade
     with samples, write_maps(target.maps) as add:
 
         def stored() -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
-            shown = tqdm(samples, source.path.name, count, leave=False, unit="frame", disable=None)
+            shown = progress(source.path.name, count, samples, unit="frame")
             for sample, due in mapper.video(shown, clock, source.coverage, request.facing):
                 for item in due:
                     add(*item)

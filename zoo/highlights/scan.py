@@ -4,10 +4,9 @@ import contextlib
 import functools
 import itertools
 
-from tqdm import tqdm
-
 from pano360.command import log
 from pano360.glimpses import PANORAMA_SIZE
+from pano360.progress import progress
 from pano360.segments import check_interval, read_segments
 from pano360.source import Source
 from tfrecords.splits import content_key
@@ -55,7 +54,7 @@ def scan(
             segments.close()
             segments = stack.enter_context(read(search.size, search.frames))
         done = found[-1].end - start if found else 0
-        bar = stack.enter_context(tqdm(desc="Scoring", total=end - start, initial=done, bar_format=PROGRESS, delay=1))
+        bar = stack.enter_context(progress("Scoring", end - start, initial=done, bar_format=PROGRESS))
         for segment in itertools.islice(segments, 1 if found else 0, None):
             found.append(cache.add(len(found), search(segment, found[-1].best_view if found else None)))
             bar.update(min(segment.end - start, bar.total) - bar.n)

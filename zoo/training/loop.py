@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from tqdm import tqdm
 
 from pano360.command import log
 from pano360.errors import Error
+from pano360.progress import progress
 from zoo.recipe import Recipe
 from zoo.training import checkpoint
 from zoo.training.checkpoint import History
@@ -77,7 +77,7 @@ def _scores(history: History, metric: str) -> np.ndarray:
 
 def _train_epoch(stepper: Stepper, epoch: int, title: str, show: bool) -> float:
     total = 0.0
-    for loss in tqdm(stepper.epoch(epoch), title, stepper.steps, leave=False, unit="step", disable=not show):
+    for loss in progress(title, stepper.steps, stepper.epoch(epoch), unit="step", disable=not show):
         total += loss
         if not math.isfinite(total):
             break

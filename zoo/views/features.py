@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 from filelock import FileLock
-from tqdm import tqdm
 
 from pano360.errors import OutputError
 from pano360.outputs import check_space
+from pano360.progress import progress
 from tfrecords.manifest import Manifest
 from tfrecords.triplets.index import ViewIndex
 from tfrecords.triplets.reading import decode_clip, views
@@ -69,7 +69,7 @@ class FeatureFile:
         batches = wanted.map(lambda view: decode_clip(view, stream.resampler.frames)).batch(BATCH).prefetch(2)
         traced = tf.function(rows).get_concrete_function(batches.element_spec)
         title = f"{stream.network.name}, {self._split}"
-        bar = tqdm(desc=title, total=self._count, initial=done, unit="view", leave=False, delay=1)
+        bar = progress(title, self._count, initial=done, unit="view")
         with bar, self.path.open("ab") as file:
             file.truncate(done * self._row_bytes)
             for batch in batches:
