@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 import signal
@@ -18,6 +19,7 @@ from zoo.registry import MODELS
 from zoo.training.job import train
 from zoo.training.loop import Diverged
 from zoo.training.request import new_settings
+from zoo.training.run_folder import RunFolder, Settings
 from zoo.views import features
 from zoo.views.objective import RankingObjective
 from zoo.views.parts import Parts
@@ -149,19 +151,35 @@ def test_a_second_run_stays_out_of_one_in_its_first_epoch(small_triplets, tmp_pa
     assert json.loads((tmp_path / "settings.json").read_text())["values"]["epochs"] == 7
 
 
-def test_a_run_is_not_resumed_on_another_frozen_stream(plain, small_triplets, tmp_path):
+def test_a_run_is_never_resumed_on_another_frozen_stream(plain, small_triplets, tmp_path):
     model = zoo.load(plain)
     network = Parts.of(model).streams[0].network
     network.trainable = False
     model.save(tmp_path / "start.keras")
     run = train("cvs_c3d", small_triplets, tmp_path / "run", preset="demo", start=tmp_path / "start.keras", epochs=1)
+    (run / "model.keras").unlink()
     train("cvs_c3d", out=run, resume=True)
-    network.weights[0].assign(-network.weights[0].numpy())
+    frozen = network.weights[0].numpy()
+    network.weights[0].assign(-frozen)
     model.save(tmp_path / "start.keras")
-    trained = (run / "model.keras").read_bytes()
+    train("cvs_c3d", out=run, resume=True, epochs=2)
+    np.testing.assert_array_equal(Parts.of(zoo.load(run)).streams[0].network.weights[0], frozen)
+    (run / "model.keras").unlink()
     with pytest.raises(InputError, match=r"pretrained weights .* have changed"):
         train("cvs_c3d", out=run, resume=True)
-    assert (run / "model.keras").read_bytes() == trained
+
+
+def test_a_finished_run_goes_on_as_if_it_had_not_ended(plain, small_triplets, tmp_path):
+    train("cvs_c3d", small_triplets, tmp_path, epochs=1, **TINY)
+    train("cvs_c3d", out=tmp_path, resume=True, epochs=3)
+    np.testing.assert_allclose(losses(tmp_path), losses(plain), rtol=1e-4)
+
+
+def test_a_lite_run_with_no_hash_needs_its_saved_model(tmp_path):
+    released = Settings("cvs_lite", "paper", None, None, "cvs_lite", {})
+    RunFolder(tmp_path).check_unchanged(released, released)
+    with pytest.raises(InputError, match=r"pretrained weights .* have changed"):
+        RunFolder(tmp_path).check_unchanged(released, dataclasses.replace(released, frozen="of today's weights"))
 
 
 def test_a_setting_may_name_shipped_weights():

@@ -77,9 +77,12 @@ def _run(settings: Settings, run: RunFolder, resume: bool) -> None:
     strategy = open_strategy()
     chief = is_chief(strategy)
     records = None if settings.data is None else read_manifest(settings.data, task.records)
+    # A saved model holds its own frozen weights, whatever has become of their source. Checkpoints do not.
+    saved = resume and run.model.exists()
     with strategy.scope():
-        model = _first_model(settings, preset)
-    current = dataclasses.replace(settings, records=records.identity if records else None, frozen=_frozen(model))
+        model = _first_model(settings, preset, run.model if saved else settings.start)
+    frozen = settings.frozen if saved else _frozen(model)
+    current = dataclasses.replace(settings, records=records.identity if records else None, frozen=frozen)
     if run.last.exists():
         run.check_unchanged(settings, current)
     with contextlib.ExitStack() as stack:
@@ -110,15 +113,15 @@ def _run(settings: Settings, run: RunFolder, resume: bool) -> None:
                 shutil.rmtree(run.cache, ignore_errors=True)
 
 
-def _first_model(settings: Settings, preset: Preset) -> "keras.Model":
+def _first_model(settings: Settings, preset: Preset, start: PathLike | None) -> "keras.Model":
     import keras
 
     keras.utils.set_random_seed(preset.recipe.seed)
-    if settings.start is None:
+    if start is None:
         return create(settings.model, **preset.config)
-    model = load(settings.start, preset.config.get("backbone_weights"))
+    model = load(start, preset.config.get("backbone_weights"))
     if model.name != settings.model:
-        raise InputError(f"{settings.start} is a {model.name}, not a {settings.model}.")
+        raise InputError(f"{start} is a {model.name}, not a {settings.model}.")
     return model
 
 

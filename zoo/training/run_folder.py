@@ -62,7 +62,8 @@ class RunFolder:
         """Refuse to go on with other records or frozen weights than the checkpoints were trained with."""
         if current.records != saved.records:
             raise InputError(f"{current.data} does not hold the records that {self.path} was trained on.")
-        if saved.frozen not in (None, current.frozen):
+        # Release 0.1.0 kept no hash. Of its frozen streams, only that of cvs_lite has changed since.
+        if saved.frozen != current.frozen and (saved.frozen is not None or saved.model == "cvs_lite"):
             raise InputError(
                 f"The pretrained weights that {self.path} was trained with have changed, so it cannot go on. "
                 "Put them back, or start a new run."
