@@ -47,8 +47,10 @@ class Stepper:
         """Train for one epoch, yielding each step's summed loss."""
         self.optimizer.learning_rate = self._recipe.rate(epoch)
         batches = iter(self._strategy.experimental_distribute_dataset(self.batches(epoch)))
-        for _ in range(self.steps):
-            yield self.step([next(batches) for _ in range(self.parts)])
+        # Parts that hold only filling are left out.
+        needed = math.ceil(self._objective.size * self.parts / self._recipe.batch_size)
+        for first in range(0, needed, self.parts):
+            yield self.step([next(batches) for _ in range(min(self.parts, needed - first))])
 
     def step(self, parts: list[Any]) -> float:
         """One update from the parts of a batch."""
@@ -64,13 +66,13 @@ class Stepper:
         return self._strategy.reduce("SUM", loss, axis=None), gradients
 
     def _replica_gradients(self, examples: Any, weights: tf.Tensor, so_far: Any) -> tuple[tf.Tensor, list]:
-        recipe, shares = self._recipe, self.parts * self._strategy.num_replicas_in_sync
+        recipe, replicas = self._recipe, self._strategy.num_replicas_in_sync
         with tf.GradientTape() as tape:
             loss = tf.reduce_sum(self._objective.losses(examples) * weights)
             total = loss / recipe.batch_size
-            if recipe.l2:
+            if recipe.l2 and so_far is None:
                 kernels = [weight.value for weight in self._weights if len(weight.shape) > 1]
-                total += 2 * recipe.l2 * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels]) / shares
+                total += 2 * recipe.l2 * tf.add_n([tf.nn.l2_loss(kernel) for kernel in kernels]) / replicas
             total = self.optimizer.scale_loss(total)
         values = [weight.value for weight in self._weights]
         gradients = [tf.convert_to_tensor(g) for g in tape.gradient(total, values, unconnected_gradients="zero")]
