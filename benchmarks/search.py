@@ -36,7 +36,7 @@ def times(name: str, search: ViewSearch) -> None:
     refined = timeit(lambda: search(Segment(0, SEGMENT_SECONDS, False, frames)), number=1)
     minute = 60 / SEGMENT_SECONDS
     print(f"{name}, seconds a segment: 12 glimpses {sparse:.2f}, 198 glimpses {dense:.2f} ({dense / sparse:.1f} times)")
-    print(f"  with direct refinement {refined:.2f}; a minute of video {sparse * minute:.0f} and {refined * minute:.0f}")
+    print(f"  the default search {refined:.2f}; a minute of video {sparse * minute:.0f} and {refined * minute:.0f}")
 
 
 def agreement(search: ViewSearch, scenes: int) -> None:
@@ -44,7 +44,8 @@ def agreement(search: ViewSearch, scenes: int) -> None:
     for seed in range(20_001, 20_001 + scenes):
         scene = Scene(seed)
         frames, subject = frames_of(scene, search), to_vectors(scene.subject.yaw, scene.subject.pitch)
-        views, scores, _ = search.sweep(frames)
+        windows = search.sweep(frames)[0]
+        views, scores = windows.views, windows.scores
         some = random.choice(len(views), 16, replace=False)
         correlations.append(spearmanr(scores[some], search.score(frames, views[some])).statistic)
         chosen = np.array([views[scores.argmax()], search(Segment(0, SEGMENT_SECONDS, False, frames)).best_view])

@@ -19,23 +19,29 @@ class Sharpness(keras.layers.Layer):
 
     Args:
         cell: Pixels a side.
+        both_ways: Judge by the duller of across and down, so that a seam, a bar or a smeared pan has no detail.
 
     Shapes: RGB (batch, H, W, 3) in 0..255 -> (batch, H / cell, W / cell, 1).
     """
 
-    def __init__(self, cell: int, **kwargs: Any) -> None:
+    def __init__(self, cell: int, both_ways: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.cell = cell
+        self.both_ways = both_ways
 
     def call(self, images: Tensor) -> Tensor:
         green = images[..., 1]
-        around = green[:, :-2, 1:-1] + green[:, 2:, 1:-1] + green[:, 1:-1, :-2] + green[:, 1:-1, 2:]
-        bends = ops.pad(ops.square(around - 4 * green[:, 1:-1, 1:-1]), ((0, 0), (1, 1), (1, 1)))
-        energy = ops.average_pool(bends[..., None], self.cell, self.cell, data_format="channels_last")
-        return ops.clip((ops.sqrt(energy) - BLURRED) / (SHARP - BLURRED), FLOOR, 1)
+        down = green[:, :-2, 1:-1] + green[:, 2:, 1:-1] - 2 * green[:, 1:-1, 1:-1]
+        across = green[:, 1:-1, :-2] + green[:, 1:-1, 2:] - 2 * green[:, 1:-1, 1:-1]
+        detail = 2 * ops.minimum(self._rms(down), self._rms(across)) if self.both_ways else self._rms(down + across)
+        return ops.clip((detail - BLURRED) / (SHARP - BLURRED), FLOOR, 1)
+
+    def _rms(self, bends: Tensor) -> Tensor:
+        squares = ops.pad(ops.square(bends), ((0, 0), (1, 1), (1, 1)))[..., None]
+        return ops.sqrt(ops.average_pool(squares, self.cell, self.cell, data_format="channels_last"))
 
     def compute_output_shape(self, input_shape: tuple) -> tuple:
         return (input_shape[0], *(size and size // self.cell for size in input_shape[1:3]), 1)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"cell": self.cell}
+        return super().get_config() | {"cell": self.cell, "both_ways": self.both_ways}

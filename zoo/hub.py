@@ -16,7 +16,7 @@ FOLDER_VARIABLE = "ZOO360_BACKBONES"
 
 @dataclass(frozen=True)
 class Backbone:
-    """Weights in timm's layout, by their repository on the hub."""
+    """PyTorch weights, by their repository on the hub."""
 
     repository: str
 

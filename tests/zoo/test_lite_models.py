@@ -102,10 +102,9 @@ def test_maps_of_noisy_video_flicker_less_than_those_of_its_frames(mapper):
     assert np.abs(np.diff(maps_of(mapper, frames)[2:], axis=0)).mean() < 0.5 * np.abs(np.diff(alone, axis=0)).mean()
 
 
-@pytest.mark.parametrize(("seed", "yaw"), [(5, -180), (6, 45), (7, -110)])
-def test_the_view_holds_a_whole_dancer_anywhere(search, seed, yaw):
-    # The figure reaches up to 19 degrees from its centre, and the view 37 degrees up and down.
-    assert angle_between(to_vectors(*search(film(seed, yaw)).best_view[:2]), to_vectors(yaw, 5)) < 37 - 19
+@pytest.mark.parametrize(("seed", "yaw"), [(5, -180), (6, 45), (7, -110), (10, 135), (11, 85)])
+def test_the_view_centres_a_dancer_anywhere(search, seed, yaw):
+    assert angle_between(to_vectors(*search(film(seed, yaw)).best_view[:2]), to_vectors(yaw, 5)) < 15
 
 
 def test_a_lively_segment_outranks_every_dead_one(search):
@@ -155,7 +154,16 @@ def test_the_recipe_runs_from_photos_to_weights_that_load(name, tmp_path, monkey
     monkeypatch.setitem(reproduction.TUNING, "epochs", 1)
     monkeypatch.setattr(builder, "LAYOUTS", (4,))
     file = reproduction.reproduce(name, [tmp_path / "photos"], tmp_path / "out")
-    runs = [zoo.load(path).get_weights() for path in (tmp_path / "out").glob("*/model.keras")]
-    assert len(runs) == (2 if name == UNET else 1)
+    shares = {"run": 0.25, "tuned": 0.25, "taught": 0.5} if name == UNET else {"run": 1}
+    runs = [zoo.load(tmp_path / "out" / run).get_weights() for run in shares]
     for found, *trained in zip(unpack(MODELS[name], file).get_weights(), *runs, strict=True):
-        np.testing.assert_allclose(found, np.mean(trained, axis=0), rtol=1e-3, atol=1e-6)
+        np.testing.assert_allclose(found, np.average(trained, 0, list(shares.values())), rtol=1e-3, atol=1e-6)
+    if name == UNET:
+        # Given panoramas, the view scorer's recipe goes on from the same runs.
+        taught = tmp_path / "out" / "taught"
+        monkeypatch.setattr(reproduction, "_saliency_runs", lambda *arguments: (None, taught))
+        write_picture(tmp_path / "spheres" / "a.jpg", film(0, 0, [0])[0], spherical=True)
+        file = reproduction.reproduce(CVS, [tmp_path / "photos"], tmp_path / "views", tmp_path / "spheres")
+        stream = unpack(MODELS[CVS], file).get_layer("gaze")
+        found, wanted = (x.get_layer("readout").get_layer("mix").kernel for x in (stream, zoo.load(taught)))
+        np.testing.assert_array_equal(found, wanted)

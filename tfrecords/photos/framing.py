@@ -15,11 +15,11 @@ CANDIDATES = 48
 def framing(places: np.ndarray) -> np.ndarray:
     """How well a frame holds gaze at places (..., 2), from -1 to 1 across and down: 1 in the centre, 0 outside.
 
-    It is the solid angle of a pixel there in a 90-degree view, which stretches what lies near its edge. So a model
-    that learns it prefers the view of the sphere that holds the most gaze.
+    With c the cosine of the angle from the middle of a 90-degree view, it is c ** 4. A pixel's solid angle goes as
+    c ** 3, which would only count the gaze in a view of the sphere. The last factor centres a lone subject.
     """
     x, y = np.moveaxis(places, -1, 0)
-    return (np.abs(places).max(axis=-1) < 1) / (1 + x**2 + (y / ASPECT) ** 2) ** 1.5
+    return (np.abs(places).max(axis=-1) < 1) / (1 + x**2 + (y / ASPECT) ** 2) ** 2
 
 
 def ranked_crops(picture: np.ndarray, fixations: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:

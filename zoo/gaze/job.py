@@ -27,10 +27,9 @@ from zoo.gaze.targets import Target, find_targets
 from zoo.loading import ModelLike, locate
 from zoo.panoramas import Panorama
 from zoo.predictor import open_predictor
-from zoo.registry import MODELS
 from zoo.tasks import SALIENCY
 
-DEFAULT_MODEL = max((entry for entry in MODELS.values() if entry.task == SALIENCY), key=lambda e: bool(e.weights)).name
+DEFAULT_MODEL = "spherical_unet_lite"
 MAX_RATE = 240
 
 

@@ -18,7 +18,7 @@ from pano360.outputs import whole_file
 from zoo.highlights.findings import Findings
 
 FOLDER_VARIABLE = "ZOO360_CACHE"
-VERSION = 1
+VERSION = 2
 """Raise it when the search or the segments change."""
 KEPT_DAYS = 30
 

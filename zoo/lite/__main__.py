@@ -9,12 +9,13 @@ def main() -> None:
     add = parser.add_argument
     add("model", choices=[entry.name for entry in ENTRIES])
     add("folders", nargs="+", metavar="DIR", help="as for python -m tfrecords photos")
+    add("--panoramas", metavar="DIR", help="unlabelled ones, which a larger model labels to teach this one")
     add("--out", metavar="DIR", help="a new folder for the records, the run and the weights (runs/MODEL)")
     arguments = parser.parse_args()
 
     from zoo.lite.reproduction import reproduce
 
-    print(f"Wrote {reproduce(arguments.model, arguments.folders, arguments.out)}")
+    print(f"Wrote {reproduce(arguments.model, arguments.folders, arguments.out, arguments.panoramas)}")
 
 
 if __name__ == "__main__":

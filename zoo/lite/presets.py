@@ -17,7 +17,7 @@ CVS = Preset(
         "k": 8,
         "bandwidth": 1.0,
         "width": 8,
-        "motion_gain": 8.0,
+        "motion_gain": 12.0,
         "spread": 20.0,
         "fov_spread": 18.0,
         "saliency_weights": "spherical_unet_lite",
@@ -40,7 +40,7 @@ UNET = Preset(
     {"sigma": 3.34, "tuned_blocks": 0},
 )
 TUNING: dict[str, Any] = {"epochs": 4, "learning_rate": 1e-3, "seed": 1, "tuned_blocks": 8}
-"""The saliency model's second run, which goes on from the first and trains the encoder's last blocks too."""
+"""The saliency model's later runs, which train the encoder's last blocks too."""
 UNET_DEMO = Preset(
     dataclasses.replace(UNET.recipe, epochs=2), {**UNET.config, "height": 256, "band": 192}, UNET.options
 )

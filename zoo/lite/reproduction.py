@@ -1,40 +1,70 @@
-"""From photos with fixations to a file of shipped weights."""
+"""From folders of photos with fixations to a file of shipped weights."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from pano360.outputs import PathLike, check_folder
+from pano360.errors import InputError
+from pano360.outputs import PathLike, check_folder, whole_file
+from pano360.source import Source, media_files, open_source
 from tfrecords.photos.builder import build_photo_gaze, build_photo_triplets
+from tfrecords.photos.photo import read_photos
 from zoo.lite.presets import TUNING
 from zoo.loading import load
 from zoo.registry import lookup
 from zoo.tasks import SALIENCY
 from zoo.training.job import train
 
+SALIENCY_MODEL = "spherical_unet_lite"
 VALIDATION = 0.1
+TAUGHT_VALIDATION, TAUGHT_USES = 0.03, 16
 
 
-def reproduce(name: str, folders: Sequence[PathLike], out: PathLike | None = None) -> Path:
+def reproduce(
+    name: str, folders: Sequence[PathLike], out: PathLike | None = None, panoramas: PathLike | None = None
+) -> Path:
     """Build records in the new folder `out`, train there, and return the file of weights.
 
-    The saliency model is the mean of two runs: one of its decoder, and one that goes on with the encoder too.
-    The second alone is better on photos and worse on panoramas.
+    The fully taught saliency model is best at choosing views, so it is the view scorer's gaze stream. Maps are best
+    halfway to it. Without `panoramas`, the view scorer trains no stream, and takes the shipped saliency model.
     """
     folder, is_saliency = Path(out or Path("runs", name)), lookup(name).task == SALIENCY
     check_folder(folder, empty=True)
-    (build_photo_gaze if is_saliency else build_photo_triplets)(folders, folder / "records", VALIDATION)
-    runs = [train(name, folder / "records", folder / "run")]
+    spheres = [] if panoramas is None else [open_source(file) for file in media_files(panoramas)]
+    if panoramas is not None and not spheres:
+        raise InputError(f"{panoramas} holds no panoramas.")
     if is_saliency:
-        runs.append(train(name, folder / "records", folder / "tuned", start=runs[0], **TUNING))
-    return pack_mean(runs, folder / f"{name}.safetensors")
+        model = _halfway(*_saliency_runs(folders, spheres, folder))
+    else:
+        stream = _saliency_runs(folders, spheres, folder / "gaze")[1] if spheres else SALIENCY_MODEL
+        build_photo_triplets(folders, folder / "records", VALIDATION)
+        model = train(name, folder / "records", folder / "run", saliency_weights=stream)
 
-
-def pack_mean(runs: Sequence[PathLike], file: Path) -> Path:
-    """Write the mean of some runs' weights in the shipped format."""
     from zoo.lite.shipping import pack
 
-    models = [load(run) for run in runs]
-    arrays = zip(*(model.get_weights() for model in models), strict=True)
-    models[0].set_weights([sum(versions) / len(models) for versions in arrays])
-    pack(models[0], file)
+    file = folder / f"{name}.safetensors"
+    pack(load(model), file)
     return file
+
+
+def _saliency_runs(folders: Sequence[PathLike], spheres: Sequence[Source], out: Path) -> tuple[Path, Path]:
+    """A model that has learned people's gaze, and the same after it has learned a larger model's labels."""
+    photos = read_photos(folders)[0]
+
+    from zoo.lite.teacher import teach
+
+    teach(photos, spheres, out / "taught-photos")
+    build_photo_gaze([out / "taught-photos"], out / "taught-records", TAUGHT_VALIDATION, TAUGHT_USES)
+    build_photo_gaze(folders, out / "records", VALIDATION)
+    first = train(SALIENCY_MODEL, out / "records", out / "run")
+    # Tuning the encoder all the way suits photos better, and panoramas worse.
+    human = _halfway(first, train(SALIENCY_MODEL, out / "records", out / "tuned", start=first, **TUNING))
+    return human, train(SALIENCY_MODEL, out / "taught-records", out / "taught", start=human, **TUNING)
+
+
+def _halfway(start: Path, run: Path) -> Path:
+    """Save in a run's folder the mean of its weights and of those that it started from."""
+    model, before = load(run), load(start)
+    model.set_weights([(a + b) / 2 for a, b in zip(model.get_weights(), before.get_weights(), strict=True)])
+    with whole_file(run / "halfway.keras") as partial:
+        model.save(partial)
+    return run / "halfway.keras"

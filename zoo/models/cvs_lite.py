@@ -16,8 +16,12 @@ from zoo.views.parts import Stream, assemble
 MOTION_FRAMES = 3
 MOTION_CELL = 8
 """Pixels across a cell of the motion stream."""
-CENTRING = 0.6
+CENTRING = 0.5
 """The deviation of a Gaussian around the frame's centre, in half-frames."""
+FOCUS_CELLS = 5
+"""A cell is also in focus if half of the square around it is. Water, fur and faces are often smooth themselves."""
+GAZE_EXPONENT = 0.7
+"""Gaze spreads more evenly on a sphere than in a photo."""
 
 
 def gaze_stream(k: int, backbone_weights: PathLike | None, saliency_weights: PathLike | None) -> Stream:
@@ -31,8 +35,12 @@ def gaze_stream(k: int, backbone_weights: PathLike | None, saliency_weights: Pat
     clip = keras.Input((1, None, None, 3))
     image = layers.FrameMean()(clip)
     gaze, hidden = flat(encoder(image))
+    gaze = ops.power(gaze, GAZE_EXPONENT)
     cells = [keras.layers.AveragePooling2D(STRIDE // stride)(x) for x, stride in ((gaze, 8), (hidden, 16))]
-    network = keras.Model(clip, keras.layers.Concatenate()([layers.Sharpness(STRIDE)(image), *cells]), name="gaze")
+    own = layers.Sharpness(STRIDE, both_ways=True)(image)
+    around = keras.layers.AveragePooling2D(FOCUS_CELLS, 1, "same")(own)
+    focus = ops.maximum(own, ops.square(ops.minimum(2 * around, 1.0)))
+    network = keras.Model(clip, keras.layers.Concatenate()([focus, *cells]), name="gaze")
     network.trainable = False
     return Stream.of(network, 1, k * STRIDE, (k + 2) * STRIDE, (k + 2) / k)
 
@@ -84,7 +92,8 @@ def cvs_lite(
     sharpness, gaze, hidden = ops.split(cells, [1, 2], axis=-1)
     x = keras.layers.Conv2D(width, 1, activation="relu", name="conv1")(hidden)
     suits = keras.layers.Conv2D(k * k, 1, activation="softplus", kernel_initializer="zeros", name="pos_map")(x)
-    moving = (gaze + 1) * liveliness * (motion_gain * _centring(k)).astype(np.float32)
+    # Motion spans a hundredfold, so it takes sharpness twice to keep a wild, blurred scene below a calm one.
+    moving = sharpness * (gaze + 1) * liveliness * (motion_gain * _centring(k)).astype(np.float32)
     # The last factor gives a view of average gaze a score of a few margins of the ranking loss, at any k.
     interest = sharpness * (gaze + moving) * (32 / k**2)
     maps = layers.ViewPrior(spread, fov_spread, name="prior")(suits * interest)
