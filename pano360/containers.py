@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -48,11 +49,7 @@ def open_container(path: Path) -> InputContainer:
     # FFmpeg decodes a frame to learn about a stream, which an MP4 file's index makes needless.
     options = _OPTIONS | ({"skip_frame": "all"} if is_mp4 else {})
     try:
-        try:
-            return av.open(f"file:{path}", options=options)
-        except UnicodeDecodeError:
-            # A title that is not UTF-8 stops PyAV 18. Later versions read it, and lack this argument.
-            return av.open(f"file:{path}", options=options, metadata_errors="replace")
+        return av.open(f"file:{path}", options=options)
     except av.FFmpegError as error:
         if is_mp4:
             raise InputError(
@@ -75,7 +72,7 @@ def stored_size(stream: av.VideoStream) -> Size:
     return (stream.codec_context.width, stream.codec_context.height) if stream.codec_context else (0, 0)
 
 
-def decoder_options(codec: str) -> dict[str, str]:
+def decoder_options(codec: str) -> dict[str, Any]:
     """Options that make a decoder report damage. H.264's marks frames instead, and is too strict after seeks."""
     return {} if codec == "h264" else {"err_detect": "explode"}
 
@@ -121,6 +118,7 @@ def packets(container: InputContainer, stream: Stream, path: Path, origin: float
     # variable frame rate, so it counts only if bytes were passed over too.
     is_matroska, is_transport = "matroska" in container.format.name, container.format.name == "mpegts"
     is_joinable, is_chain = container.format.name in _JOINABLE, has_lengths(stream.codec_context)
+    codec = stream.codec_context.name if stream.codec_context else ""
     previous: av.Packet | None = None
     timed: av.Packet | None = None
     position, reached = 0, 0.0
@@ -143,7 +141,7 @@ def packets(container: InputContainer, stream: Stream, path: Path, origin: float
                 previous, position = packet, max(position, packet.pos) + packet.size
             reached = max(reached, time)
             if packet.stream_index == stream.index:
-                if packet.is_corrupt or (is_chain and has_hole(bytes(packet), stream.codec_context.name)):
+                if packet.is_corrupt or (is_chain and has_hole(bytes(packet), codec)):
                     raise damaged(path, reached)
                 yield packet
     except av.FFmpegError as error:

@@ -116,7 +116,7 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
         # Decoding times run ahead of the frames that they stand in for, so the length goes by them alone.
         first = origin if has_display_times else float((stream.start_time or 0) * (stream.time_base or 0))
         rate = _rate(stream)
-        side_data = _side_data(frame)
+        side_data = {data.type.name: bytes(data) for data in frame.side_data.values()}
         orientation = Orientation.of(side_data.get("DISPLAYMATRIX"))
         pixel_aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
         track = Track(
@@ -139,17 +139,6 @@ def probe(path: Path) -> tuple[Track, av.VideoFrame]:
         )
         check_one_clock(container, stream, path)
     return track, frame
-
-
-def _side_data(frame: av.VideoFrame) -> dict[str, bytes]:
-    """What a frame carries beside its pixels, by kind."""
-    # PyAV 18 frees the name of a PNG's colour profile twice, which crashes the process, so the profile goes first.
-    graph = av.filter.Graph()
-    graph.threads = 1
-    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1))
-    graph.link_nodes(source, graph.add("sidedata", "mode=delete:type=ICC_PROFILE"), graph.add("buffersink"))
-    graph.vpush(frame)
-    return {data.type.name: bytes(data) for data in graph.vpull().side_data.values()}
 
 
 def _check_size(path: Path, width: int, height: int) -> None:

@@ -98,3 +98,12 @@ def test_sharpness_tells_detail_from_blur_and_black():
     assert sharp.min() > 0.99
     assert blurred.max() < 0.3
     assert black.max() < 0.05
+
+
+def test_sharpness_both_ways_finds_no_detail_in_a_seam_or_a_bar():
+    seam = np.zeros((32, 32, 3), "float32")
+    seam[:, 7:] = 200
+    pictures = np.array([seam, seam.swapaxes(0, 1), np.minimum(seam, seam.swapaxes(0, 1))])
+    plain, both = (np.asarray(layers.Sharpness(32, both_ways)(pictures)).ravel() for both_ways in (False, True))
+    np.testing.assert_allclose(plain, 1)
+    np.testing.assert_allclose(both, [0, 0, 1], atol=0.01)
