@@ -119,6 +119,7 @@ def _every_layer():
         "peak": layers.PeakNormalization()(heat),
         "position_pooling": layers.GaussianPositionPooling(0.8)(cells),
         "sharpness": layers.Sharpness(8)(frame),
+        "sharpness_both_ways": layers.Sharpness(8, both_ways=True)(frame),
         "window": layers.SlidingWindow(0.8)(maps)["scores"],
         "window_prior": layers.SlidingWindow(0.8, (20.0, 18.0))(maps)["scores"],
         "spherical_pooling": layers.SphericalMaxPooling()(grid),
