@@ -134,6 +134,11 @@ class Decoder(Demuxer):
             self._current, self.following = self.following, next(self._frames, None)
             yield self._current
 
+    def close(self) -> None:
+        # The generator refers back to this decoder, and would keep its pictures until a full garbage collection.
+        self._frames, self._current, self.following = iter(()), None, None
+        super().close()
+
     def _is_far(self, time: float) -> bool:
         # A threaded decoder already holds the next few frames, which a seek would throw away.
         return self.following is not None and self.keyframe_before(time) > self.following.time + 8 / self.track.rate

@@ -42,8 +42,9 @@ class Thinner:
     """
 
     def __init__(self, track: Track) -> None:
-        self._spare: deque[list[float]] = deque(maxlen=2)
-        self._decoder = Decoder(track, is_spare=lambda time: any(_within(times, time, time) for times in self._spare))
+        spare: deque[list[float]] = deque(maxlen=2)
+        self._spare = spare
+        self._decoder = Decoder(track, is_spare=lambda time: any(_within(times, time, time) for times in spare))
 
     def expect(self, spare: Sequence[float]) -> None:
         """Take the `spare_times` of the group after the one being read, since decoding runs ahead."""

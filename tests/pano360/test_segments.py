@@ -1,3 +1,4 @@
+import gc
 import threading
 
 import av
@@ -7,6 +8,7 @@ from support.videos import difference, footage, make_picture, make_video, number
 
 from pano360 import segments
 from pano360.colour import Colour
+from pano360.decoding import Decoder
 from pano360.errors import InputError
 from pano360.segments import read_segments, sample_frames, sample_video
 from pano360.source import open_source
@@ -183,3 +185,15 @@ def test_a_hole_inside_one_frame_is_an_error(tmp_path, skim, name, frames):
     path.write_bytes(data)
     with pytest.raises(InputError, match=r"damaged at about 2\.\d s"):
         list(read_segments(open_source(path, "equirectangular"), SIZE, frames))
+
+
+def test_a_finished_reader_leaves_no_decoder_for_the_garbage_collector(tmp_path):
+    source = open_source(make_video(tmp_path / "a.mp4", footage(3)), "equirectangular")
+    gc.collect()
+    gc.disable()
+    try:
+        with read_segments(source, SIZE, frames=2) as reader:
+            assert list(reader)
+        assert not [item for item in gc.get_objects() if type(item) is Decoder and item.track is source.track]
+    finally:
+        gc.enable()
