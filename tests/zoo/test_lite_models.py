@@ -153,6 +153,7 @@ def test_the_recipe_runs_from_photos_to_weights_that_load(name, tmp_path, monkey
     monkeypatch.setitem(MODELS, name, dataclasses.replace(MODELS[name], presets={"paper": preset}))
     monkeypatch.setitem(reproduction.TUNING, "epochs", 1)
     monkeypatch.setattr(builder, "LAYOUTS", (4,))
+    monkeypatch.setattr("zoo.lite.teacher.HEADS", 1)
     file = reproduction.reproduce(name, [tmp_path / "photos"], tmp_path / "out")
     shares = {"run": 0.25, "tuned": 0.25, "taught": 0.5} if name == UNET else {"run": 1}
     runs = [zoo.load(tmp_path / "out" / run).get_weights() for run in shares]
