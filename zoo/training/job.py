@@ -101,7 +101,7 @@ def _run(settings: Settings, run: RunFolder, resume: bool) -> None:
         features = scratch.cache if cache is None else cache if chief else cache / _worker_name(strategy)
         objective = task.part("objective:create")(model, records, features, **preset.options)
         try:
-            history = fit(objective, preset.recipe, run, strategy, tuning=settings.start is not None)
+            history = fit(objective, preset.recipe, run, strategy, tuning=settings.start is not None and not saved)
         except (Diverged, KeyboardInterrupt, SystemExit):
             if chief and run.best.exists():
                 _save_best(model, objective, run)
