@@ -42,6 +42,7 @@ class Thinner:
     """
 
     def __init__(self, track: Track) -> None:
+        # The decoder must not refer back to this object, or both would wait for the garbage collector.
         spare: deque[list[float]] = deque(maxlen=2)
         self._spare = spare
         self._decoder = Decoder(track, is_spare=lambda time: any(_within(times, time, time) for times in spare))

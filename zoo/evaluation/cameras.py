@@ -20,12 +20,13 @@ from zoo.evaluation.table import distinct
 from zoo.highlights.findings import Findings
 from zoo.highlights.path import smooth_path
 from zoo.highlights.scan import scan
+from zoo.lite.presets import SALIENCY_MODEL
 from zoo.loading import ModelLike, load, locate, name_of
 from zoo.predictor import DEFAULT_SIGNATURE, open_predictor
 from zoo.tasks import SALIENCY, task_of
 
 CENTER, EYE_LEVEL = "center", "eye-level"
-ALIASES = {"saliency": "spherical_unet_lite"}
+ALIASES = {"saliency": SALIENCY_MODEL}
 FOV = 65.5
 """Every method counts with this fov, or choosing wide views would buy overlap."""
 WALKS = 20

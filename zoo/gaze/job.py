@@ -24,12 +24,13 @@ from zoo.gaze.map_file import write_maps
 from zoo.gaze.mapper import Mapper, TimedMap
 from zoo.gaze.reader import Reader, overlay_size
 from zoo.gaze.targets import Target, find_targets
+from zoo.lite.presets import SALIENCY_MODEL
 from zoo.loading import ModelLike, locate
 from zoo.panoramas import Panorama
 from zoo.predictor import open_predictor
 from zoo.tasks import SALIENCY
 
-DEFAULT_MODEL = "spherical_unet_lite"
+DEFAULT_MODEL = SALIENCY_MODEL
 MAX_RATE = 240
 
 

@@ -10,6 +10,7 @@ from zoo.tasks import SALIENCY, VIEW_SCORING, Task
 from zoo.views.presets import OPTIONS
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
+SALIENCY_MODEL = "spherical_unet_lite"
 
 CVS = Preset(
     Recipe(epochs=8, batch_size=32, learning_rate=1e-2, halve_every=2, l2=1e-2),
@@ -20,7 +21,7 @@ CVS = Preset(
         "motion_gain": 12.0,
         "spread": 20.0,
         "fov_spread": 18.0,
-        "saliency_weights": "spherical_unet_lite",
+        "saliency_weights": SALIENCY_MODEL,
         "backbone_weights": None,
     },
     OPTIONS,
@@ -54,7 +55,7 @@ def _entry(name: str, task: Task, summary: str, paper: Preset, demo: Preset) -> 
 ENTRIES = (
     _entry("cvs_lite", VIEW_SCORING, "CVS on MobileNetV3 and a gaze cue; the default for highlights", CVS, CVS),
     _entry(
-        "spherical_unet_lite",
+        SALIENCY_MODEL,
         SALIENCY,
         "A MobileNetV3 encoder with a crown decoder; the default for saliency",
         UNET,

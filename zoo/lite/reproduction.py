@@ -8,13 +8,12 @@ from pano360.outputs import PathLike, check_folder, whole_file
 from pano360.source import Source, media_files, open_source
 from tfrecords.photos.builder import build_photo_gaze, build_photo_triplets
 from tfrecords.photos.photo import read_photos
-from zoo.lite.presets import TUNING
+from zoo.lite.presets import SALIENCY_MODEL, TUNING
 from zoo.loading import load
 from zoo.registry import lookup
 from zoo.tasks import SALIENCY
 from zoo.training.job import train
 
-SALIENCY_MODEL = "spherical_unet_lite"
 VALIDATION = 0.1
 TAUGHT_VALIDATION, TAUGHT_USES = 0.03, 16
 
