@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 
 from pano360.coordinates import grid_angles, to_vectors
-from pano360.outputs import whole_file
+from pano360.support.outputs import atomic_file
 
 FOLDER = Path(tempfile.gettempdir()) / "zoo360-footage"
 RATE = 30
@@ -48,7 +48,7 @@ def footage(name: str, seconds: int = 60, folder: Path = FOLDER) -> Path:
     loops = math.ceil(seconds / LOOP_SECONDS)
     path = folder / f"{name}-{loops * LOOP_SECONDS}s.mp4"
     if not path.exists():
-        with whole_file(path) as partial:
+        with atomic_file(path) as partial:
             if loops == 1:
                 _encode(FORMATS[name], partial)
             else:

@@ -17,13 +17,13 @@ import av
 import cv2
 import numpy as np
 
-from pano360.appearance import SIZE, look_at
-from pano360.camera import Camera
-from pano360.decoding import Decoder
 from pano360.errors import InputError
+from pano360.layouts.appearance import SIZE, look_at
 from pano360.projection import rotate
 from pano360.rectilinear import View
+from pano360.rendering.camera import Camera
 from pano360.source import Source, media_files, open_flat, open_source
+from pano360.source.decoding import Decoder
 from pano360.writing import write_picture
 
 

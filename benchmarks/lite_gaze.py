@@ -15,7 +15,7 @@ import zoo
 from pano360.coordinates import cell_areas, grid_angles, to_vectors
 from pano360.rectilinear import sphere_to_view
 from zoo.gaze.priors import equator_prior
-from zoo.loading import ModelLike
+from zoo.models.loading import ModelLike
 
 GRID = (128, 256)
 AREAS = cell_areas(*GRID)

@@ -17,8 +17,8 @@ from pano360.layouts import Coverage
 from pano360.segments import Segment
 from zoo.gaze.mapper import Mapper
 from zoo.highlights.search import ViewSearch
-from zoo.predictor import LocalPredictor
-from zoo.views.scenes import Scene
+from zoo.inference.predictor import LocalPredictor
+from zoo.synthetic.dancer_scenes import Scene
 
 ROUNDS = 20
 

@@ -12,8 +12,8 @@ import numpy as np
 from benchmarks.lite_subjects import frames_of
 from pano360.coordinates import angle_between, cell_areas, grid_angles, to_vectors
 from zoo.gaze.mapper import Mapper
-from zoo.predictor import open_predictor
-from zoo.tasks import SALIENCY
+from zoo.inference.predictor import open_predictor
+from zoo.models.tasks import SALIENCY
 
 NEAR = 25.0
 

@@ -20,8 +20,8 @@ from pano360.layouts import Coverage
 from pano360.segments import SEGMENT_SECONDS, Segment
 from tests.support.recorded import c3d_arrays
 from zoo.highlights.search import ViewSearch
-from zoo.predictor import LocalPredictor
-from zoo.views.scenes import Scene
+from zoo.inference.predictor import LocalPredictor
+from zoo.synthetic.dancer_scenes import Scene
 
 
 def frames_of(scene: Scene, search: ViewSearch) -> np.ndarray:
@@ -67,7 +67,7 @@ def main() -> None:
         if arguments.scenes:
             agreement(search, arguments.scenes)
     if arguments.paper_size:
-        with mock.patch("zoo.models.c3d.read_arrays", return_value=c3d_arrays()):
+        with mock.patch("zoo.models.backbones.c3d.read_arrays", return_value=c3d_arrays()):
             model = zoo.create("cvs_fusion", c3d_weights="generated")
         times("cvs_fusion with the full C3D", ViewSearch(LocalPredictor(model), Coverage()))
 

@@ -32,8 +32,8 @@ from export.samples import sample
 from pano360.glimpses import PANORAMA_SIZE
 from serving import Client, tensors
 from serving.session import Session
-from zoo.predictor import LocalPredictor
-from zoo.registry import MODELS
+from zoo.inference.predictor import LocalPredictor
+from zoo.models.registry import MODELS
 
 JOB_SIGNATURES = ("search", "video", "serving_default")
 IN_FLIGHT = 4

@@ -13,9 +13,9 @@ import tensorflow as tf
 
 import zoo
 from tfrecords import Manifest, read_manifest
-from zoo.registry import lookup
-from zoo.tasks import Task
-from zoo.training.stepper import Stepper
+from zoo.models.registry import lookup
+from zoo.models.tasks import Task
+from zoo.training.train_step import TrainStep
 
 
 @functools.cache
@@ -28,13 +28,13 @@ def measure(name: str, preset_name: str, steps: int, folder: Path) -> None:
     entry = lookup(name)
     preset, model = entry.presets[preset_name], zoo.create(name, **entry.presets[preset_name].config)
     objective = entry.task.part("objective:create")(model, sample(entry.task, folder), folder, **preset.options)
-    stepper = Stepper(objective, preset.recipe, tf.distribute.get_strategy())
-    batches, waiting, working = iter(stepper.batches(0).repeat()), 0.0, 0.0
+    train_step = TrainStep(objective, preset.recipe, tf.distribute.get_strategy())
+    batches, waiting, working = iter(train_step.batches(0).repeat()), 0.0, 0.0
     for step in range(-1, steps):
         started = time.perf_counter()
-        parts = [next(batches) for _ in range(stepper.parts)]
+        parts = [next(batches) for _ in range(train_step.parts)]
         fetched = time.perf_counter()
-        stepper.step(parts)
+        train_step.step(parts)
         if step >= 0:  # The first step traces the graph.
             waiting, working = waiting + fetched - started, working + time.perf_counter() - fetched
     total = waiting + working

@@ -16,11 +16,11 @@ import zoo
 from tfrecords.gaze.reading import frames
 from tfrecords.gaze.schema import KIND, UPRIGHT, Turn
 from tfrecords.manifest import VALIDATION, Manifest, read_manifest
-from zoo.gaze.judging import METRICS
-from zoo.gaze.parts import Parts
-from zoo.gaze.sample import build_records
-from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
-from zoo.registry import lookup
+from zoo.evaluation.protocols import COPY, EQUATOR, FREE, TEACHER, Scorer
+from zoo.evaluation.saliency_metrics import METRICS
+from zoo.models.registry import lookup
+from zoo.models.saliency_network import SaliencyNetwork
+from zoo.synthetic.gaze_records import build_records
 from zoo.training.job import train
 
 FULL = "Spherical U-Net"
@@ -80,7 +80,7 @@ def main() -> None:
                 preset = lookup(name).presets[args.preset]
                 changes["batch_size"] = preset.recipe.batch_size * preset.options["unroll"]
             run = train(name, records.folder, folder / str(index), preset=args.preset, **shared, **changes)
-            scorer = Scorer(Parts.of(zoo.load(run)), sigma)
+            scorer = Scorer(SaliencyNetwork.of(zoo.load(run)), sigma)
             sources = by_source(scorer, records)
             if label == FULL:
                 full = sources

@@ -15,11 +15,11 @@ import zoo
 from benchmarks.crown_shapes import seconds
 from export import export_model
 from tfrecords.manifest import read_manifest
-from zoo.gaze.objective import create
-from zoo.gaze.sample import build_records
-from zoo.predictor import LocalPredictor
-from zoo.registry import lookup
-from zoo.training.stepper import Stepper
+from zoo.inference.predictor import LocalPredictor
+from zoo.models.registry import lookup
+from zoo.synthetic.gaze_records import build_records
+from zoo.training.objectives.gaze import create
+from zoo.training.train_step import TrainStep
 
 NAME = "spherical_unet"
 
@@ -47,7 +47,7 @@ def main() -> None:
         build_records(folder / "records", train=16, validation=0)
         objective = create(model, read_manifest(folder / "records"), folder, **preset.options)
         start = time.perf_counter()
-        next(Stepper(objective, preset.recipe, tf.distribute.get_strategy()).epoch(0))
+        next(TrainStep(objective, preset.recipe, tf.distribute.get_strategy()).epoch(0))
         what = f"A training step of {preset.recipe.batch_size} runs of {preset.options['unroll']} frames"
         show(what, f"{time.perf_counter() - start:.0f} s")
         show("Peak memory of the process", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.1f} GB")

@@ -14,7 +14,7 @@ import numpy as np
 from pano360 import Plan
 from pano360.coordinates import angle_between, to_vectors
 from pano360.writing import write_video
-from zoo.views.scenes import Scene
+from zoo.synthetic.dancer_scenes import Scene
 
 SUBJECTS = ((180, 5), (-60, -20), (45, 25))
 """Yaw and pitch of the figure in each scene of the video. The first stands on the seam."""

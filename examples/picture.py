@@ -10,9 +10,9 @@ import numpy as np
 
 import pano360
 import zoo
-from pano360.overlay import overlay
+from pano360.rendering.overlay import overlay
 from pano360.writing import write_picture
-from zoo.views.scenes import Scene
+from zoo.synthetic.dancer_scenes import Scene
 
 HEIGHT = 300
 

@@ -3,7 +3,7 @@
 import os
 
 from export.job import export_model
-from pano360.command import Parser, run
+from pano360.support.command import Parser, run
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ import tensorflow as tf
 from export.pictures import decode_all
 from pano360.errors import InputError
 from serving.names import IDENTITY_SIGNATURE
-from zoo.predictor import digest, signatures_of
+from zoo.inference.predictor import digest, signatures_of
 
 Specs = Mapping[str, tf.TensorSpec]
 

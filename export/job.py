@@ -6,13 +6,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pano360.command import log
 from pano360.errors import InputError
-from pano360.outputs import PathLike, check_file, check_folder, whole_folder
+from pano360.support.command import log
+from pano360.support.lock import LOCK_FILE
+from pano360.support.outputs import PathLike, atomic_folder, check_file, check_folder
 from serving.folder import CONTAINER_CONFIG, MODELS_CONFIG, check_exports, exports_in, versions_in
 from serving.names import ModelName, check_label, check_name
-from tfrecords.lock import LOCK_FILE
-from zoo.loading import ModelLike, load, name_of
+from zoo.models.loading import ModelLike, load, name_of
 
 
 def export_model(model: ModelLike, out: PathLike = "models", name: str | None = None, label: str | None = None) -> Path:
@@ -54,7 +54,7 @@ def export_model(model: ModelLike, out: PathLike = "models", name: str | None = 
         for killed in base.glob(".partial-*"):
             shutil.rmtree(killed)
         try:
-            with whole_folder(base / str(version)) as partial:
+            with atomic_folder(base / str(version)) as partial:
                 graph.save(partial)
                 check_graph(partial)
                 write_warmup(graph, partial, name)

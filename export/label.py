@@ -1,7 +1,7 @@
 """Give a label to a version that is already exported: to promote it, or to roll back."""
 
 from export.job import move_label
-from pano360.command import Parser, run
+from pano360.support.command import Parser, run
 
 
 def main() -> None:

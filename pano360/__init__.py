@@ -3,8 +3,9 @@
 Names are imported on first use, so the NumPy-only modules load neither PyAV nor OpenCV.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pano360.support.lazy import lazy_attributes
 
 if TYPE_CHECKING:
     from pano360.plan import Keyframe, Plan, Shot
@@ -15,20 +16,17 @@ if TYPE_CHECKING:
 
 __all__ = ["Keyframe", "Plan", "Shot", "View", "open_source", "project", "render", "rotate", "unproject"]
 
-_MODULES = {
-    "Keyframe": "plan",
-    "Plan": "plan",
-    "Shot": "plan",
-    "View": "rectilinear",
-    "open_source": "source",
-    "project": "projection",
-    "render": "rendering",
-    "rotate": "projection",
-    "unproject": "projection",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "Keyframe": "pano360.plan",
+        "Plan": "pano360.plan",
+        "Shot": "pano360.plan",
+        "View": "pano360.rectilinear",
+        "open_source": "pano360.source",
+        "project": "pano360.projection",
+        "render": "pano360.rendering",
+        "rotate": "pano360.projection",
+        "unproject": "pano360.projection",
+    },
+)

@@ -8,7 +8,7 @@ import numpy as np
 
 from pano360.coordinates import grid_angles, rotation, to_vectors
 from pano360.errors import InputError
-from pano360.layouts import Layout
+from pano360.layouts.layout import Layout
 from pano360.rectilinear import View, sphere_to_view
 from pano360.sampling import PixelMap, panorama_map, view_locator
 from pano360.shapes import Size, check_size

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from pano360.coordinates import rotation, to_vectors
-from pano360.layouts import OUTSIDE, Layout
+from pano360.layouts.layout import OUTSIDE, Layout
 from pano360.rectilinear import View
 from pano360.shapes import Size
 

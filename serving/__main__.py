@@ -5,8 +5,8 @@ import socket
 from pathlib import Path
 
 import serving
-from pano360.command import Parser, run
 from pano360.errors import InputError
+from pano360.support.command import Parser, run
 from serving.folder import check_exports
 
 

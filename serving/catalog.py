@@ -6,8 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from pano360.command import log
 from pano360.errors import InputError
+from pano360.support.command import log
 from serving.config import read_labels
 from serving.folder import exports_in
 from serving.session import GraphError, Session

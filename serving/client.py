@@ -15,8 +15,8 @@ from tensorflow_serving.apis.model_pb2 import ModelSpec
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
-from pano360.command import log
 from pano360.errors import Error, InputError
+from pano360.support.command import log
 from serving import tensors
 from serving.inputs import fit
 from serving.names import IDENTITY_SIGNATURE, Address, ModelName

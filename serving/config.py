@@ -7,7 +7,7 @@ from google.protobuf import text_format
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from pano360.errors import InputError
-from pano360.outputs import whole_file
+from pano360.support.outputs import atomic_file
 from serving.folder import BATCHING_CONFIG, CONTAINER_CONFIG, MODELS_CONFIG, versions_in
 
 CONTAINER_ROOT = "/models"
@@ -70,5 +70,5 @@ def register(root: Path, name: str, version: int, label: str | None = None) -> N
 
 
 def _write(file: Path, text: str) -> None:
-    with whole_file(file) as partial:
+    with atomic_file(file) as partial:
         partial.write_text(text, encoding="utf-8")

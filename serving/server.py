@@ -9,9 +9,9 @@ import grpc
 from tensorflow_serving.apis.model_service_pb2_grpc import add_ModelServiceServicer_to_server
 from tensorflow_serving.apis.prediction_service_pb2_grpc import add_PredictionServiceServicer_to_server
 
-from pano360.command import log
 from pano360.errors import InputError
-from pano360.outputs import PathLike
+from pano360.support.command import log
+from pano360.support.outputs import PathLike
 from serving.catalog import Catalog
 from serving.folder import check_exports
 from serving.service import Service

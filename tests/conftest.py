@@ -16,7 +16,7 @@ def score_cache(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def small_triplets(tmp_path_factory):
     """Records from a few generated clips."""
-    from zoo.views.sample import build_records
+    from zoo.synthetic.triplet_records import build_records
 
     folder = tmp_path_factory.mktemp("small") / "records"
     build_records(folder, clips=9)
@@ -26,8 +26,8 @@ def small_triplets(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained_cvs(tmp_path_factory):
     """The run folder of a `cvs_fusion` that has learned to frame the generated figure."""
+    from zoo.synthetic.triplet_records import build_records
     from zoo.training.job import train
-    from zoo.views.sample import build_records
 
     folder = tmp_path_factory.mktemp("trained")
     build_records(folder / "records", clips=54)

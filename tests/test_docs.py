@@ -11,9 +11,9 @@ import export
 import serving
 import zoo
 from pano360.writing import write_picture
-from zoo.gaze.sample import build_records
-from zoo.registry import MODELS
-from zoo.views.scenes import Scene
+from zoo.models.registry import MODELS
+from zoo.synthetic.dancer_scenes import Scene
+from zoo.synthetic.gaze_records import build_records
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 

@@ -7,7 +7,7 @@ import numpy as np
 from support.commands import ROOT, run
 
 from pano360.writing import write_picture
-from zoo.views.scenes import Scene
+from zoo.synthetic.dancer_scenes import Scene
 
 PACKAGES = ("export", "layers", "pano360", "serving", "tfrecords", "zoo")
 

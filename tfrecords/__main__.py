@@ -2,8 +2,8 @@
 
 import argparse
 
-from pano360.command import Parser, run
-from pano360.outputs import check_file
+from pano360.support.command import Parser, run
+from pano360.support.outputs import check_file
 from tfrecords.command import summary
 from tfrecords.gaze import command as gaze
 from tfrecords.manifest import read_manifest

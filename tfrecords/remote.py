@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pano360.errors import InputError
-from pano360.outputs import PathLike
 from pano360.source import PICTURE_SUFFIXES, VIDEO_SUFFIXES, media_files
+from pano360.support.outputs import PathLike
 from tfrecords.manifest import is_remote
 
 

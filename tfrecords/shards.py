@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from pano360.errors import InputError
 from tfrecords.manifest import Shard
-from tfrecords.source import Record, Source
+from tfrecords.source import Record, RecordSource
 
 
 class Stopped(Exception):
@@ -25,7 +25,7 @@ class ShardJob:
 
     folder: str
     file: str
-    sources: tuple[Source, ...]
+    sources: tuple[RecordSource, ...]
 
     @property
     def receipt(self) -> str:

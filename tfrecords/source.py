@@ -11,7 +11,7 @@ Record: TypeAlias = Mapping[str, Sequence[bytes] | np.ndarray]
 
 
 @dataclass(frozen=True)
-class Source:
+class RecordSource:
     """One video or picture, and how to turn it into records.
 
     Attributes:

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from pano360.command import log
 from pano360.errors import InputError
+from pano360.support.command import log
 from tfrecords.manifest import TRAIN, VALIDATION
 
 

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from pano360.command import log
 from pano360.errors import InputError, OutputError
-from pano360.outputs import PathLike, check_folder, check_space
-from pano360.progress import progress
-from tfrecords.lock import LOCK_FILE, sole_writer
+from pano360.support.command import log
+from pano360.support.lock import LOCK_FILE, sole_writer
+from pano360.support.outputs import PathLike, check_folder, check_space
+from pano360.support.progress import progress
 from tfrecords.manifest import FILE_NAME, Manifest, Shard, is_remote
-from tfrecords.source import Source
+from tfrecords.source import RecordSource
 
 if TYPE_CHECKING:
     from tfrecords.shards import ShardJob
@@ -44,7 +44,7 @@ def check_output(out: PathLike) -> None:
 def build(
     out: PathLike,
     kind: str,
-    sources: Sequence[Source],
+    sources: Sequence[RecordSource],
     settings: dict[str, Any],
     unreadable: Sequence[str] = (),
     beam: Sequence[str] | None = None,
@@ -115,11 +115,11 @@ def _publish(manifest: Manifest, partial: str, target: str) -> None:
         gfile.remove(f"{target}/{name}")
 
 
-def _shards(sources: Sequence[Source]) -> Iterator[tuple[str, tuple[Source, ...]]]:
+def _shards(sources: Sequence[RecordSource]) -> Iterator[tuple[str, tuple[RecordSource, ...]]]:
     limit = max(1, min(SHARD_BYTES, sum(source.size for source in sources) // FEWEST_SHARDS))
     ordered = sorted(sources, key=lambda source: (source.split, source.part, source.name))
     for (split, part), members in itertools.groupby(ordered, lambda source: (source.split, source.part)):
-        shards: list[list[Source]] = []
+        shards: list[list[RecordSource]] = []
         size = limit
         for source in members:
             if size >= limit:

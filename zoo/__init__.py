@@ -1,23 +1,24 @@
 """Models for 360-degree video, and the jobs that use them. TensorFlow is imported only when one is needed."""
 
-import pkgutil
-from typing import Any
+from typing import TYPE_CHECKING
 
-_PUBLIC = {
-    "best_view": "zoo.highlights.job",
-    "create": "zoo.registry",
-    "find_highlights": "zoo.highlights.job",
-    "load": "zoo.loading",
-    "predict_saliency": "zoo.gaze.job",
-}
-__all__ = list(_PUBLIC)
+from pano360.support.lazy import lazy_attributes
 
+if TYPE_CHECKING:
+    from zoo.gaze.job import predict_saliency
+    from zoo.highlights.job import best_view, find_highlights
+    from zoo.models.loading import load
+    from zoo.models.registry import create
 
-def __getattr__(name: str) -> Any:
-    if name not in _PUBLIC:
-        raise AttributeError(f"module 'zoo' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{_PUBLIC[name]}:{name}")
+__all__ = ["best_view", "create", "find_highlights", "load", "predict_saliency"]
 
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__ = lazy_attributes(
+    __name__,
+    {
+        "best_view": "zoo.highlights.job",
+        "create": "zoo.models.registry",
+        "find_highlights": "zoo.highlights.job",
+        "load": "zoo.models.loading",
+        "predict_saliency": "zoo.gaze.job",
+    },
+)

@@ -1,7 +1,7 @@
 """List the models."""
 
-from pano360.command import Parser, run
-from zoo.registry import MODELS
+from pano360.support.command import Parser, run
+from zoo.models.registry import MODELS
 
 
 def main() -> None:

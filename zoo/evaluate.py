@@ -4,10 +4,10 @@ import argparse
 import pkgutil
 from pathlib import Path
 
-from pano360.command import Parser, log, positive_float, positive_int, run
-from pano360.outputs import check_file, check_folder
+from pano360.support.command import Parser, log, positive_float, positive_int, run
+from pano360.support.outputs import check_file, check_folder
 from tfrecords.manifest import TRAIN, VALIDATION, check_present
-from zoo.loading import locate
+from zoo.models.loading import locate
 
 
 def parser() -> Parser:

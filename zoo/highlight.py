@@ -3,8 +3,8 @@
 import argparse
 import math
 
-from pano360.command import Parser, positive_float, positive_int, run
 from pano360.shapes import parse_size
+from pano360.support.command import Parser, positive_float, positive_int, run
 
 
 def main() -> None:
@@ -31,9 +31,9 @@ def main() -> None:
     if size is not None:
         arguments.setdefault("aspect", "{}:{}".format(*(side // math.gcd(*size) for side in size)))
 
-    from zoo.highlights.job import Request, make_reel
+    from zoo.highlights.job import ReelRequest, make_reel
 
-    make_reel(video, Request(**arguments), out, size, plan_only)
+    make_reel(video, ReelRequest(**arguments), out, size, plan_only)
 
 
 if __name__ == "__main__":

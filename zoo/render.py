@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pano360
-from pano360.command import Parser, run
 from pano360.shapes import parse_size
+from pano360.support.command import Parser, run
 
 
 def main() -> None:

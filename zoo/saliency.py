@@ -2,7 +2,7 @@
 
 import argparse
 
-from pano360.command import Parser, positive_float, positive_int, run
+from pano360.support.command import Parser, positive_float, positive_int, run
 
 
 def main() -> None:

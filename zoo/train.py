@@ -3,8 +3,8 @@
 import argparse
 import inspect
 
-from pano360.command import Parser, positive_float, positive_int, run
-from zoo.registry import MODELS
+from pano360.support.command import Parser, positive_float, positive_int, run
+from zoo.models.registry import MODELS
 from zoo.training.job import train
 
 

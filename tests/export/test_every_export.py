@@ -15,9 +15,9 @@ import zoo
 from export import export_model
 from export.checks import read_meta_graph
 from serving.session import GraphError, Session
-from zoo.predictor import signatures_of
-from zoo.registry import MODELS
-from zoo.tasks import SALIENCY
+from zoo.inference.predictor import signatures_of
+from zoo.models.registry import MODELS
+from zoo.models.tasks import SALIENCY
 
 SMALLER = {"k": 2, "c3d_width": 2}
 """Settings that save time and change no step of a graph."""

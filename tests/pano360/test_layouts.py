@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 from support.videos import difference, flat_scene, make_picture, make_video, read_frames, scene, sphere_tag, v360
 
-from pano360 import Keyframe, Plan, Shot, boxes, project, render, rotate
+from pano360 import Keyframe, Plan, Shot, project, render, rotate
 from pano360.errors import InputError
-from pano360.layouts import Coverage, Layout
+from pano360.layouts import Coverage, Layout, boxes
 from pano360.source import open_flat, open_source
 
 SPHERE = scene((512, 256))

@@ -1,12 +1,12 @@
 import pytest
 
 from pano360.errors import OutputError
-from pano360.outputs import check_file, check_folder, check_space, whole_file, whole_folder
+from pano360.support.outputs import atomic_file, atomic_folder, check_file, check_folder, check_space
 
 
 def test_a_file_appears_only_when_whole(tmp_path):
     path = tmp_path / "new" / "a.txt"
-    with whole_file(path) as partial:
+    with atomic_file(path) as partial:
         partial.write_text("done")
         assert not path.exists() and partial.suffix == ".txt"
     assert list(path.parent.iterdir()) == [path] and path.read_text() == "done"
@@ -15,16 +15,16 @@ def test_a_file_appears_only_when_whole(tmp_path):
 def test_an_interrupted_file_leaves_the_old_one(tmp_path):
     path = tmp_path / "a.txt"
     path.write_text("old")
-    with pytest.raises(KeyboardInterrupt), whole_file(path) as partial:
+    with pytest.raises(KeyboardInterrupt), atomic_file(path) as partial:
         partial.write_text("new")
         raise KeyboardInterrupt
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
 
 
 def test_a_folder_never_replaces_one_with_files(tmp_path):
-    with whole_folder(tmp_path / "run") as partial:
+    with atomic_folder(tmp_path / "run") as partial:
         (partial / "first").touch()
-    with pytest.raises(OutputError), whole_folder(tmp_path / "run") as partial:
+    with pytest.raises(OutputError), atomic_folder(tmp_path / "run") as partial:
         (partial / "second").touch()
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["first", "run"]
 

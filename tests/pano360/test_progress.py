@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from pano360.progress import progress
+from pano360.support.progress import progress
 
 
 @pytest.mark.parametrize("terminal", [True, False])

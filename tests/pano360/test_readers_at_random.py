@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from support.videos import make_picture, make_video, scene, sphere_tag
 
-from pano360 import Keyframe, Plan, Shot, boxes
+from pano360 import Keyframe, Plan, Shot
 from pano360.coordinates import angle_between, rotation, to_vectors
 from pano360.errors import InputError
-from pano360.layouts import OUTSIDE, Layout
+from pano360.layouts import OUTSIDE, Layout, boxes
 from pano360.plan import check_replaceable
 from pano360.source import open_source
 

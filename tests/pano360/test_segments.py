@@ -7,12 +7,12 @@ import pytest
 from support.videos import difference, footage, make_picture, make_video, number_in, numbered, scene
 
 from pano360 import segments
-from pano360.colour import Colour
-from pano360.decoding import Decoder
 from pano360.errors import InputError
 from pano360.segments import read_segments, sample_frames, sample_video
+from pano360.segments.gop_scan import survey
 from pano360.source import open_source
-from pano360.survey import survey
+from pano360.source.colour import Colour
+from pano360.source.decoding import Decoder
 
 SIZE = (256, 128)
 CUTS = (3.3, 15.0, 15.6)

@@ -10,10 +10,10 @@ import pytest
 from PIL import Image
 from support.videos import difference, flat_scene, footage, make_picture, make_video, number_in, scene, tone
 
-from pano360.decoding import Decoder
 from pano360.errors import InputError
 from pano360.segments import sample_frames
 from pano360.source import media_files, open_flat, open_source
+from pano360.source.decoding import Decoder
 
 ENCODINGS = {
     "h264.mp4": {},

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 from support.videos import make_video, number_in, numbered, scene
 
-from pano360 import segments, thinning
-from pano360.decoding import Decoder
-from pano360.playback import play
-from pano360.segments import read_segments
+from pano360.segments import read_segments, thinning
+from pano360.segments import reading as segments
+from pano360.segments.playback import play
 from pano360.source import open_source
+from pano360.source.decoding import Decoder
 
 RATE, FRAMES, CUTS = 30, 400, (71, 150, 233, 290)
 ENCODINGS = {
@@ -33,7 +33,9 @@ def cuts(request, monkeypatch):
     """Without peers to compare with, no packet looks large, and only the pictures show a cut."""
     monkeypatch.setattr(segments, "SKIM_PIXELS", 0)
     if request.param == "unforeseen":
-        monkeypatch.setattr("pano360.survey.spare_times", lambda sizes: thinning.spare_times(dict.fromkeys(sizes, 1)))
+        monkeypatch.setattr(
+            "pano360.segments.gop_scan.spare_times", lambda sizes: thinning.spare_times(dict.fromkeys(sizes, 1))
+        )
 
 
 def test_fewer_frames_give_the_same_cuts_and_pictures(source, cuts):

@@ -20,7 +20,7 @@ from tfrecords import read_manifest, store
 from tfrecords.gaze import reading as gaze_reading
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.schema import Frame
-from tfrecords.source import Source
+from tfrecords.source import RecordSource
 from tfrecords.triplets import reading as triplet_reading
 from tfrecords.triplets import schema
 from tfrecords.triplets.index import ViewIndex
@@ -92,7 +92,7 @@ def _write_records():
         ("gaze", ("stills", "video"), gazed, {"step": 0.2, "height": 16}),
     ):
         named = [(f"{split}/{part}", part, split) for split in SPLITS for part in parts]
-        store.build(kind, kind, [Source(*each, records(*each[:2]).copy, 1, "") for each in named], settings)
+        store.build(kind, kind, [RecordSource(*each, records(*each[:2]).copy, 1, "") for each in named], settings)
 
 
 def _every_layer():

@@ -17,7 +17,7 @@ from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, predict
 
 from export import export_model
 from pano360.glimpses import CLIP_SIZE
-from zoo.views.parts import Stream, assemble
+from zoo.models.streams import Stream, assemble
 
 NAME = "contract"
 CLIP = (2, *CLIP_SIZE[::-1], 3)

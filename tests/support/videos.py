@@ -8,8 +8,8 @@ import av
 import cv2
 import numpy as np
 
-from pano360 import boxes
 from pano360.coordinates import grid_angles, to_vectors
+from pano360.layouts import boxes
 
 FAST = {
     "libx264": {"preset": "veryfast", "crf": "14"},

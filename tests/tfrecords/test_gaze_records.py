@@ -12,7 +12,7 @@ from pano360.errors import InputError
 from pano360.writing import write_picture
 from tfrecords.gaze import point_files, preview, reading, sports360
 from tfrecords.gaze.builder import build_gaze
-from tfrecords.gaze.options import Options
+from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.schema import Frame
 
@@ -64,10 +64,10 @@ def test_a_videos_points_go_to_the_nearest_frame_and_gaps_and_cuts_are_marked(tm
 def test_a_cap_keeps_runs_from_all_over_a_video_and_the_work_can_be_pickled(tmp_path):
     save_moving_spot(tmp_path / "v.mp4", frames=60, rate=5)
     (tmp_path / "gaze.csv").write_text("file,time,x,y\n" + "".join(f"v.mp4,{n / 5},0,0\n" for n in range(60)))
-    frames = built(tmp_path, tmp_path, options=Options(most_frames=20))
+    frames = built(tmp_path, tmp_path, options=GazeOptions(most_frames=20))
     assert [round(5 * frame.time) for frame in frames] == [*range(10, 20), *range(40, 50)]
     assert [frame.follows for frame in frames] == [False, *[True] * 9] * 2
-    (stimulus,) = point_files.stimuli(tmp_path, Options())
+    (stimulus,) = point_files.stimuli(tmp_path, GazeOptions())
     assert len(list(pickle.loads(pickle.dumps(stimulus.capped(3).records))())) == 3
 
 
@@ -76,7 +76,7 @@ def test_stills_are_found_by_name_and_an_unreadable_one_is_listed(tmp_path):
         save_spot(tmp_path / "in" / "images" / f"{index}.png", 40 * index)
     (tmp_path / "in" / "images" / "4.png").write_text("not a picture")
     (tmp_path / "in" / "g.csv").write_text("file,yaw,pitch\n" + "".join(f"{n}.png,{40 * n},0\n" for n in range(5)))
-    manifest = build_gaze(tmp_path / "in", tmp_path / "out", validation=0.25, options=Options(height=16))
+    manifest = build_gaze(tmp_path / "in", tmp_path / "out", validation=0.25, options=GazeOptions(height=16))
     assert (manifest.count("train"), manifest.count("validation")) == (3, 1)
     assert ["4.png" in line for line in manifest.unreadable] == [True]
     for frame in reading.frames(manifest):
@@ -131,7 +131,7 @@ def test_sports360_keeps_its_authors_split(tmp_path):
         (tmp_path / name).mkdir()
         (tmp_path / name / "0001.jpg").touch()
     (tmp_path / "vinfo.pkl").write_bytes(pickle.dumps({name: {"0001": [(0, 0)]} for name in names}))
-    training = {item.name for item in sports360.stimuli(tmp_path, Options()) if item.split == "train"}
+    training = {item.name for item in sports360.stimuli(tmp_path, GazeOptions()) if item.split == "train"}
     assert training == set(random.Random(367643).sample(sorted(names), 80))
 
 

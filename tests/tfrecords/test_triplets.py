@@ -10,15 +10,15 @@ from pano360.errors import InputError, OutputError
 from pano360.source import open_flat, open_source
 from pano360.writing import write_picture
 from tfrecords import read_manifest, splits, store
-from tfrecords.source import Source
+from tfrecords.source import RecordSource
 from tfrecords.triplets import crops, footage, schema
+from tfrecords.triplets.augmentation import Augmentation, Detail, others_of
 from tfrecords.triplets.builder import build_triplets
-from tfrecords.triplets.footage import Options
+from tfrecords.triplets.footage import FootageOptions
 from tfrecords.triplets.index import ViewIndex
-from tfrecords.triplets.look import Detail, Look, others_of
 from tfrecords.triplets.reading import decode_clip, views
-from zoo.views.sample import write_footage
-from zoo.views.scenes import Scene
+from zoo.synthetic.dancer_scenes import Scene
+from zoo.synthetic.triplet_records import write_footage
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +112,7 @@ def test_every_class_gets_the_same_distribution_of_sharpness():
     details = {"sharp": [Detail(900, True)], "mixed": [Detail(100, True), Detail(900, False)]}
     random = np.random.default_rng(0)
     for part, sources in details.items():
-        looks = [Look.matched(sources[n % len(sources)], others_of(part, details), random) for n in range(400)]
+        looks = [Augmentation.matched(sources[n % len(sources)], others_of(part, details), random) for n in range(400)]
         assert np.mean([look.width == 100 for look in looks]) == pytest.approx(0.5, abs=0.08)
         assert np.mean([look.moving for look in looks]) == pytest.approx(0.5, abs=0.08)
 
@@ -123,7 +123,7 @@ def test_one_view_is_as_sharp_from_a_panorama_as_from_flat_footage(fov, around, 
     random = np.random.default_rng(0)
     octaves = (cv2.resize(random.normal(0, 12, (2048 >> n, 4096 >> n, 3)), (4096, 2048)) for n in range(1, 7))
     panorama = (128 + sum(octaves)).clip(0, 255).astype(np.uint8)
-    look = Look(fov, round(Detail(around, False, True).across(fov)), False, 90, np.eye(3, 4))
+    look = Augmentation(fov, round(Detail(around, False, True).across(fov)), False, 90, np.eye(3, 4))
     write_picture(tmp_path / "sphere.jpg", panorama)
     write_picture(tmp_path / "flat.jpg", project(panorama, 20, 10, fov, size=(1408, 1056)))
     flat = look.of_flat(open_flat(tmp_path / "flat.jpg").picture(size=(704, 528))[None])
@@ -146,7 +146,7 @@ def test_bars_go_and_a_dark_stage_stays():
 
 def test_a_cap_spreads_its_segments_over_the_video(tmp_path):
     Scene(0).film(tmp_path / "long.mp4", Scene(0).subject, (64, 48), seconds=60, rate=2)
-    video = footage.Footage.open(str(tmp_path), "long.mp4", "casual", Options(most_segments=3))
+    video = footage.Footage.open(str(tmp_path), "long.mp4", "casual", FootageOptions(most_segments=3))
     assert [float(record["start"][0]) for record in video.records([])] == [7.5, 27.5, 47.5]
 
 
@@ -228,7 +228,7 @@ def test_a_folder_with_the_name_of_the_work_in_progress_keeps_its_files(clips, t
 
 def test_a_second_build_stays_out_of_a_running_one(tmp_path):
     def build_one(records):
-        return store.build(tmp_path / "out", "triplets", [Source("a", "casual", "train", records, 1, "")], {})
+        return store.build(tmp_path / "out", "triplets", [RecordSource("a", "casual", "train", records, 1, "")], {})
 
     def first():
         with pytest.raises(OutputError, match="Another job is writing"):
@@ -243,4 +243,4 @@ def test_a_second_build_stays_out_of_a_running_one(tmp_path):
 @pytest.mark.parametrize("option", [{"views": 0}, {"most_segments": 0}, {"seed": -1}])
 def test_an_option_out_of_range_is_named(option):
     with pytest.raises(InputError, match=f"{min(option)} must be"):
-        Options(**option)
+        FootageOptions(**option)

@@ -11,9 +11,9 @@ from support import recorded
 
 import zoo
 from pano360.errors import InputError
-from zoo.models import c3d, inception
-from zoo.torch_checkpoint import read_arrays
-from zoo.views.parts import Parts
+from zoo.models.backbones import c3d, inception
+from zoo.models.backbones.torch_checkpoint import read_arrays
+from zoo.models.streams import StreamModel
 
 RECORDED = json.loads((recorded.DATA / "features.json").read_text())
 NARROW = (4, 4, 4, 4)
@@ -56,7 +56,7 @@ def test_c3d_matches_pytorch(c3d_checkpoint):
 
 def test_the_paper_model_has_the_shapes_of_table_2(c3d_checkpoint):
     model = zoo.create("cvs_fusion", c3d_weights=c3d_checkpoint)
-    parts = Parts.of(model)
+    parts = StreamModel.of(model)
     clips = [keras.Input(stream.resampler.output.shape[1:]) for stream in parts.streams]
     assert [clip.shape[1:] for clip in clips] == [(16, 112, 112, 3), (1, 260, 260, 3)]
     features = [stream.network(clip) for stream, clip in zip(parts.streams, clips, strict=True)]
@@ -77,7 +77,7 @@ def test_the_paper_model_has_the_shapes_of_table_2(c3d_checkpoint):
 
 @pytest.mark.parametrize("k", [5, 3])
 def test_an_enlarged_glimpse_gives_one_more_ring_of_cells(k):
-    parts = Parts.of(zoo.create("cvs_fusion", k=k, widths=NARROW, c3d_width=2))
+    parts = StreamModel.of(zoo.create("cvs_fusion", k=k, widths=NARROW, c3d_width=2))
     sizes = [(s.resampler.frames, s.resampler.enlarged_size, s.resampler.enlarged_size, 3) for s in parts.streams]
     features = [stream.network(keras.Input(size)) for stream, size in zip(parts.streams, sizes, strict=True)]
     assert parts.decode(features).shape == (None, k + 2, k + 2, k * k)

@@ -11,15 +11,15 @@ import zoo
 from pano360.errors import InputError
 from pano360.plan import Keyframe, Plan, Shot
 from tfrecords.triplets.index import ViewIndex
-from zoo.evaluation.cameras import Track
+from zoo.evaluation.accuracy import accuracies
+from zoo.evaluation.cameras import Trajectory
 from zoo.evaluation.highlights import average_precision, evaluate_highlights
 from zoo.evaluation.ranking import evaluate_ranking
 from zoo.evaluation.table import mean_over_videos
 from zoo.evaluation.views import evaluate_views, view_scores
-from zoo.registry import MODELS
+from zoo.models.registry import MODELS
+from zoo.synthetic.dancer_scenes import Scene
 from zoo.training.job import train
-from zoo.views.accuracy import accuracies
-from zoo.views.scenes import Scene
 
 
 def path(*yaws, fov=65.5):
@@ -54,7 +54,7 @@ def test_frame_pooling_is_never_lower_and_a_turn_changes_nothing(seed):
 
 def test_average_precision_by_hand():
     spans = np.array([(0, 5), (1, 6), (20, 25), (33, 38), (40, 45)], float)
-    track = Track(spans, np.array([(175, 0), (175, 0), (90, 0), (0, 0), (0, 0)]), -np.arange(5))
+    track = Trajectory(spans, np.array([(175, 0), (175, 0), (90, 0), (0, 0), (0, 0)]), -np.arange(5))
     # A hit over the seam, a second claim on the same shot, a wrong direction, too little overlap, and a hit.
     marked = [shot(0, -175), shot(20), shot(30), shot(40)]
     assert average_precision(track.shots(), marked) == pytest.approx((1 + 2 / 5) / 4)
@@ -74,7 +74,7 @@ def test_a_moving_shot_is_judged_by_where_it_points_during_the_marked_one(tmp_pa
 def test_average_precision_is_scikit_learns_when_every_segment_is_ranked():
     random = np.random.default_rng(0)
     starts, marked, scores = 5.0 * np.arange(40), random.random(40) < 0.3, random.random(40)
-    track = Track(np.column_stack([starts, starts + 5]), np.zeros((40, 2)), scores)
+    track = Trajectory(np.column_stack([starts, starts + 5]), np.zeros((40, 2)), scores)
     ours = average_precision(track.shots(), [shot(start) for start in starts[marked]], count=40)
     assert ours == pytest.approx(average_precision_score(marked, scores))
 

@@ -15,9 +15,9 @@ from pano360 import Plan
 from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError, OutputError
 from pano360.writing import write_picture, write_video
-from zoo.highlights.job import Request, make_reel
+from zoo.highlights.job import ReelRequest, make_reel
 from zoo.highlights.search import ViewSearch
-from zoo.views.scenes import Scene
+from zoo.synthetic.dancer_scenes import Scene
 
 SIZE = (1024, 512)
 SUBJECTS = [(180, 10), None, (-45, -25)]
@@ -126,19 +126,19 @@ def test_the_papers_mode_takes_windows_and_keeps_to_the_range(trained_cvs, video
 def test_a_panorama_gives_a_picture(trained_cvs, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_picture("hall.png", still(1, 60, 0))
-    plan = make_reel("hall.png", Request(trained_cvs))
+    plan = make_reel("hall.png", ReelRequest(trained_cvs))
     assert miss(plan.shots[0].view_at(0), (60, 0)) < 15
     assert (tmp_path / "hall.view.jpg").read_bytes()[:2] == b"\xff\xd8"
 
 
 def test_an_edited_plan_is_never_replaced(trained_cvs, video, cached, tmp_path):
     for count in (1, 2):
-        make_reel(video, Request(trained_cvs, count), tmp_path / "reel.mp4", plan_only=True)
+        make_reel(video, ReelRequest(trained_cvs, count), tmp_path / "reel.mp4", plan_only=True)
     edited = json.loads((tmp_path / "reel.json").read_bytes())
     edited["shots"].pop()
     (tmp_path / "reel.json").write_text(json.dumps(edited))
     with pytest.raises(OutputError, match="edited"):
-        make_reel(video, Request(trained_cvs), tmp_path / "reel.mp4")
+        make_reel(video, ReelRequest(trained_cvs), tmp_path / "reel.mp4")
     assert json.loads((tmp_path / "reel.json").read_bytes()) == edited
 
 
@@ -147,10 +147,10 @@ def test_files_that_were_not_named_are_replaced_only_if_they_are_ours(
 ):
     monkeypatch.chdir(finished)
     with pytest.raises(OutputError, match="may not be of"):
-        make_reel(shutil.copy(video, tmp_path), Request(trained_cvs))
+        make_reel(shutil.copy(video, tmp_path), ReelRequest(trained_cvs))
     (tmp_path / "wedding.html").write_text("<h1>Our day</h1>")
     with pytest.raises(OutputError, match="not a report"):
-        make_reel(video, Request(trained_cvs), tmp_path / "wedding.mp4")
+        make_reel(video, ReelRequest(trained_cvs), tmp_path / "wedding.mp4")
 
 
 def test_bad_requests_get_one_line_at_once(trained_cvs, video, tmp_path):

@@ -19,14 +19,14 @@ from pano360.writing import write_picture
 from tfrecords.photos import builder
 from zoo.gaze.mapper import Mapper
 from zoo.highlights.search import ViewSearch
-from zoo.lite import reproduction
-from zoo.lite.shipping import pack, unpack
-from zoo.models.mobilenet import BACKBONE, mobilenet
+from zoo.inference.predictor import open_predictor
+from zoo.models.backbones.mobilenet import BACKBONE, mobilenet
 from zoo.models.readout import flatten_into, readout
-from zoo.predictor import open_predictor
-from zoo.registry import MODELS
-from zoo.tasks import SALIENCY, VIEW_SCORING
-from zoo.views.scenes import Scene
+from zoo.models.registry import MODELS
+from zoo.models.shipping import pack, unpack
+from zoo.models.tasks import SALIENCY, VIEW_SCORING
+from zoo.recipes import reproduction
+from zoo.synthetic.dancer_scenes import Scene
 
 UNET, CVS = "spherical_unet_lite", "cvs_lite"
 
@@ -153,7 +153,7 @@ def test_the_recipe_runs_from_photos_to_weights_that_load(name, tmp_path, monkey
     monkeypatch.setitem(MODELS, name, dataclasses.replace(MODELS[name], presets={"paper": preset}))
     monkeypatch.setitem(reproduction.TUNING, "epochs", 1)
     monkeypatch.setattr(builder, "LAYOUTS", (4,))
-    monkeypatch.setattr("zoo.lite.teacher.HEADS", 1)
+    monkeypatch.setattr("zoo.recipes.distillation.HEADS", 1)
     file = reproduction.reproduce(name, [tmp_path / "photos"], tmp_path / "out")
     shares = {"run": 0.25, "tuned": 0.25, "taught": 0.5} if name == UNET else {"run": 1}
     runs = [zoo.load(tmp_path / "out" / run).get_weights() for run in shares]

@@ -10,9 +10,9 @@ from pano360.errors import InputError
 from pano360.source import open_source
 from pano360.writing import write_picture
 from tfrecords.photos.photo import read_photos
-from zoo.lite import teacher
-from zoo.lite.dinov2 import dinov2
-from zoo.lite.reproduction import reproduce
+from zoo.models.backbones.dinov2 import dinov2
+from zoo.recipes import distillation as teacher
+from zoo.recipes.lite import reproduce
 
 
 def test_dinov2_agrees_with_transformers():

@@ -4,8 +4,8 @@ from support.commands import refusal, run
 
 import zoo
 from pano360.errors import InputError
-from zoo.predictor import digest
-from zoo.registry import MODELS
+from zoo.inference.predictor import digest
+from zoo.models.registry import MODELS
 
 LOAD = """
 import pathlib, sys

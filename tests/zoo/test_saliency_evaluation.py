@@ -10,11 +10,11 @@ from pano360.writing import write_picture
 from tfrecords import store
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.schema import Frame
-from tfrecords.source import Source
+from tfrecords.source import RecordSource
 from zoo.evaluation.humans import human_scores
 from zoo.evaluation.saliency import GRID, evaluate_saliency
+from zoo.evaluation.saliency_metrics import SaliencyMetrics
 from zoo.evaluation.saved_maps import SavedMaps
-from zoo.gaze.judging import Judge
 
 SIGMA, SPEED, FRAMES = 8.0, 6.0, 5
 
@@ -27,7 +27,7 @@ def gaze(frame, start):
 def build(folder, starts):
     def source(name, start):
         frames = [Frame.of(name, n / 5, n > 0, spot(), gaze(n, start)).record() for n in range(FRAMES)]
-        return Source(name, "video", "validation", lambda: frames, 1, name)
+        return RecordSource(name, "video", "validation", lambda: frames, 1, name)
 
     return store.build(folder, "gaze", [source(*item) for item in starts.items()], {"step": 0.2}).folder
 
@@ -85,7 +85,7 @@ def test_the_command_writes_its_files_and_a_turn_in_yaw_changes_nothing(table, t
 
 
 def test_a_viewer_is_never_scored_against_their_own_gaze():
-    judge, random = Judge(GRID), np.random.default_rng(0)
+    judge, random = SaliencyMetrics(GRID), np.random.default_rng(0)
     scores = human_scores(Points.of([0, 90, 180], 0, viewer=list("abc")), judge, random)
     assert [row["sim"] for row in scores.values()] == [0, 0]
     assert human_scores(Points.of([0, 90, 180], 0, viewer=["a", "", ""]), judge, random) == {}
@@ -93,7 +93,7 @@ def test_a_viewer_is_never_scored_against_their_own_gaze():
 
 def test_a_ready_map_has_no_fixation_metrics_and_comes_first_in_the_toolbox_mode():
     ready = Points.of(90, 0).density((32, 64), 10)
-    judge, toolbox = Judge((32, 64)), Judge((32, 64), toolbox=True)
+    judge, toolbox = SaliencyMetrics((32, 64)), SaliencyMetrics((32, 64), toolbox=True)
     alone, both = (Frame.of("a", 0, False, spot(), points, ready) for points in (Points.of(), Points.of(0, 0)))
     assert judge.scores(judge.truth(alone), {0: ready})[0] == pytest.approx({"cc": 1, "kl": 0, "sim": 1}, abs=1e-3)
     assert judge.scores(judge.truth(both), {0: ready})[0]["cc"] < 0

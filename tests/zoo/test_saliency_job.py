@@ -12,17 +12,17 @@ import layers
 import serving
 import zoo
 from export import export_model
-from pano360.colour import Colour, rgb_to_video
 from pano360.errors import InputError, OutputError
 from pano360.layouts import Coverage
-from pano360.overlay import overlay, overlay_frame
+from pano360.rendering.overlay import overlay, overlay_frame
 from pano360.segments import Sample
 from pano360.source import open_source
+from pano360.source.colour import Colour, rgb_to_video
 from zoo.gaze import job, reader
 from zoo.gaze.blending import MOST_WAITING, blend
 from zoo.gaze.job import Request, write_saliency
 from zoo.gaze.mapper import Clock, Mapper, TimedMap
-from zoo.predictor import LocalPredictor
+from zoo.inference.predictor import LocalPredictor
 
 
 def spotter(step=None):

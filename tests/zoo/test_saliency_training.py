@@ -12,14 +12,14 @@ from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError
 from tfrecords import store
 from tfrecords.gaze import reading
-from tfrecords.source import Source
-from zoo.gaze.objective import create
-from zoo.gaze.parts import Parts
-from zoo.gaze.presets import OPTIONS, PAPER
-from zoo.gaze.sample import build_records
-from zoo.gaze.scenes import scene
-from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Scorer
+from tfrecords.source import RecordSource
+from zoo.evaluation.protocols import COPY, EQUATOR, FREE, TEACHER, Scorer
+from zoo.models.gaze_presets import OPTIONS, PAPER
+from zoo.models.saliency_network import SaliencyNetwork
+from zoo.synthetic.gaze_records import build_records
+from zoo.synthetic.gaze_scenes import scene
 from zoo.training.job import train
+from zoo.training.objectives.gaze import create
 
 
 @pytest.fixture(scope="module")
@@ -76,7 +76,7 @@ def test_the_teacher_gives_the_map_of_the_frame_before_under_the_same_turn(recor
 
 def test_on_stills_the_previous_map_is_often_one_that_says_nothing_of_the_frame(tmp_path):
     def source(seed):
-        return Source(f"{seed}.jpg", "stills", "train", lambda: [next(scene(seed)).record()], 1, str(seed))
+        return RecordSource(f"{seed}.jpg", "stills", "train", lambda: [next(scene(seed)).record()], 1, str(seed))
 
     stills = store.build(tmp_path / "stills", "gaze", list(map(source, range(24))), {"step": 0.2})
     batch = next(iter(create(halver(), stills, None, **{**OPTIONS, "sigma": 8.0}).examples(0).batch(24)))
@@ -96,7 +96,7 @@ def test_the_model_is_fed_its_own_map_where_the_example_says_so(records):
 
 
 def test_a_free_running_model_never_sees_the_truth(records):
-    means = Scorer(Parts.of(halver())).means(reading.frames(records, "validation"))
+    means = Scorer(SaliencyNetwork.of(halver())).means(reading.frames(records, "validation"))
     assert means[FREE]["cc"] == 0
     assert means[TEACHER] == pytest.approx(means[COPY], rel=0.05)
     assert means[COPY]["cc"] > 0.7 > means[EQUATOR]["cc"]
@@ -126,5 +126,5 @@ def test_a_last_layer_of_the_papers_width_does_not_collapse_to_an_empty_map(reco
 def test_training_beats_the_equator_prior_on_held_out_scenes(records, tmp_path):
     config = {"size": (32, 64), "widths": (8, 8, 8, 8), "unroll": 2, "sigma": 6.0, "epochs": 4}
     run = train("spherical_unet", records.folder, tmp_path / "run", preset="demo", **config)
-    means = Scorer(Parts.of(zoo.load(run)), 6.0).means(reading.frames(records, "validation"))
+    means = Scorer(SaliencyNetwork.of(zoo.load(run)), 6.0).means(reading.frames(records, "validation"))
     assert means[FREE]["cc"] > means[EQUATOR]["cc"] + 0.25

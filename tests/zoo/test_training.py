@@ -14,15 +14,15 @@ from support.commands import environment, refusal, run
 import zoo
 from pano360.errors import InputError, OutputError
 from tfrecords import read_manifest
-from zoo.recipe import Recipe
-from zoo.registry import MODELS
+from zoo.models.presets import Recipe
+from zoo.models.registry import MODELS
+from zoo.models.streams import StreamModel
 from zoo.training.job import train
 from zoo.training.loop import Diverged
+from zoo.training.objectives import features
+from zoo.training.objectives.ranking import RankingObjective
 from zoo.training.request import new_settings
 from zoo.training.run_folder import RunFolder, Settings
-from zoo.views import features
-from zoo.views.objective import RankingObjective
-from zoo.views.parts import Parts
 
 TINY = {
     "preset": "demo",
@@ -153,7 +153,7 @@ def test_a_second_run_stays_out_of_one_in_its_first_epoch(small_triplets, tmp_pa
 
 def test_a_run_is_never_resumed_on_another_frozen_stream(plain, small_triplets, tmp_path):
     model = zoo.load(plain)
-    network = Parts.of(model).streams[0].network
+    network = StreamModel.of(model).streams[0].network
     network.trainable = False
     model.save(tmp_path / "start.keras")
     run = train("cvs_c3d", small_triplets, tmp_path / "run", preset="demo", start=tmp_path / "start.keras", epochs=1)
@@ -163,7 +163,7 @@ def test_a_run_is_never_resumed_on_another_frozen_stream(plain, small_triplets, 
     network.weights[0].assign(-frozen)
     model.save(tmp_path / "start.keras")
     train("cvs_c3d", out=run, resume=True, epochs=2)
-    np.testing.assert_array_equal(Parts.of(zoo.load(run)).streams[0].network.weights[0], frozen)
+    np.testing.assert_array_equal(StreamModel.of(zoo.load(run)).streams[0].network.weights[0], frozen)
     (run / "model.keras").unlink()
     with pytest.raises(InputError, match=r"pretrained weights .* have changed"):
         train("cvs_c3d", out=run, resume=True)

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
-from pano360.command import log
 from pano360.errors import InputError
-from pano360.outputs import PathLike
+from pano360.support.command import log
+from pano360.support.outputs import PathLike
 from tfrecords import splits, store
-from tfrecords.gaze.options import FORMATS, Options
+from tfrecords.gaze.options import FORMATS, GazeOptions
 from tfrecords.gaze.schema import KIND
 from tfrecords.gaze.stimulus import Stimulus
 from tfrecords.manifest import Manifest
-from tfrecords.source import Source
+from tfrecords.source import RecordSource
 
 
 def build_gaze(
@@ -23,7 +23,7 @@ def build_gaze(
     out: PathLike,
     format: str | None = None,
     validation: float = 0.15,
-    options: Options | None = None,
+    options: GazeOptions | None = None,
     beam: Sequence[str] | None = None,
 ) -> Manifest:
     """Write records from a CSV of gaze points or a dataset's folder.
@@ -31,7 +31,7 @@ def build_gaze(
     All gaze is checked first, and a mistake in it is an error. Footage that cannot be read is left out, and
     listed in the manifest's `unreadable`.
     """
-    source, options = Path(source), options or Options()
+    source, options = Path(source), options or GazeOptions()
     store.check_output(out)
     found = list(_importer(source, format).stimuli(source, options))
     stimuli = [item.capped(options.most_frames) for item in found if isinstance(item, Stimulus)]
@@ -49,7 +49,7 @@ def build_gaze(
         keys = [(item.part, key) for item, key in zip(stimuli, zip(events, contents, strict=True), strict=True)]
         chosen = splits.split(keys, validation)
     sources = [
-        Source(item.name, item.part, split, item.records, item.size, repr((options, content, _versions(item))))
+        RecordSource(item.name, item.part, split, item.records, item.size, repr((options, content, _versions(item))))
         for item, content, split in zip(stimuli, contents, chosen, strict=True)
     ]
     return store.build(out, KIND, sources, dataclasses.asdict(options), unreadable, beam)

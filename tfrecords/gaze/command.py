@@ -2,15 +2,15 @@
 
 import argparse
 
-from pano360.command import positive_float, positive_int
+from pano360.support.command import positive_float, positive_int
 from tfrecords.command import add_output_arguments, report
-from tfrecords.gaze.options import FORMATS, Options
+from tfrecords.gaze.options import FORMATS, GazeOptions
 
 
 def add_command(commands: argparse._SubParsersAction) -> None:
     summary = "records for the saliency models, from 360-degree footage with gaze"
     parser = commands.add_parser("gaze", help=summary, description=f"Build {summary}.")
-    add, default = parser.add_argument, Options()
+    add, default = parser.add_argument, GazeOptions()
     add("source", metavar="SOURCE", help="a CSV of gaze points, or a dataset's folder")
     add_output_arguments(parser)
     add("--format", choices=FORMATS, help="the dataset's layout (recognised from its files)")
@@ -32,5 +32,5 @@ def _run(arguments: argparse.Namespace) -> None:
     from tfrecords.gaze.builder import build_gaze
 
     a = arguments
-    options = Options(a.step, a.height, a.layout, a.frame_rate, a.max_frames)
+    options = GazeOptions(a.step, a.height, a.layout, a.frame_rate, a.max_frames)
     report(build_gaze(a.source, a.out, a.format, a.validation, options, a.beam))

@@ -11,7 +11,7 @@ FORMATS = {"csv": "point_files", "maps": "ready_maps", "sports360": "sports360",
 
 
 @dataclass(frozen=True)
-class Options:
+class GazeOptions:
     """How footage is sampled.
 
     Attributes:

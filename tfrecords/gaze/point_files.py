@@ -11,7 +11,7 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.source import media_files, open_source
-from tfrecords.gaze.options import Options
+from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.stimulus import Stimulus, last_time
 from tfrecords.gaze.table import Rows, read_table, refuse
@@ -21,7 +21,7 @@ def recognises(source: Path) -> bool:
     return bool(table_files(source))
 
 
-def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
+def stimuli(source: Path, options: GazeOptions) -> Iterator[Stimulus | str]:
     """Each file that the tables name, or why it cannot be read. A mistake in a table is an error."""
     root = source if source.is_dir() else source.parent
     problems: list[str] = []

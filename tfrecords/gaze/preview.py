@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from pano360.overlay import overlay
+from pano360.rendering.overlay import overlay
 from tfrecords.gaze.reading import parse
 from tfrecords.manifest import Manifest
 from tfrecords.reading import records

@@ -9,7 +9,7 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.source import media_files, open_source
-from tfrecords.gaze.options import Options
+from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.stimulus import Stimulus
 
@@ -18,7 +18,7 @@ def recognises(source: Path) -> bool:
     return (source / "images").is_dir() and (source / "maps").is_dir()
 
 
-def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
+def stimuli(source: Path, options: GazeOptions) -> Iterator[Stimulus | str]:
     """Each picture with its map, or why it cannot be used."""
     images, maps = _by_stem(source / "images"), _by_stem(source / "maps")
     yield from (f"{maps[stem]} has no picture in {source / 'images'}." for stem in sorted(maps.keys() - images.keys()))

@@ -10,7 +10,7 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.source import Source, media_files, open_source
-from tfrecords.gaze.options import Options
+from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points, from_shares
 from tfrecords.gaze.ready_maps import checked
 from tfrecords.gaze.stimulus import MapReader, Stimulus, last_time
@@ -23,7 +23,7 @@ def recognises(source: Path) -> bool:
     return (source / "Stimuli").is_dir() and (source / "HE").is_dir()
 
 
-def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
+def stimuli(source: Path, options: GazeOptions) -> Iterator[Stimulus | str]:
     """Each stimulus with the scanpaths of both eyes and its ready map, as far as it has them."""
     eyes = [_numbered(source / "HE" / "Scanpaths" / eye) for eye in "LR"]
     maps = _numbered(source / "HE" / "SalMaps")
@@ -57,7 +57,7 @@ def _numbered(folder: Path) -> dict[int | None, Path]:
     return {_number(path): path for path in paths if _number(path) is not None}
 
 
-def _scanpaths(file: Path, footage: Source, options: Options) -> Points:
+def _scanpaths(file: Path, footage: Source, options: GazeOptions) -> Points:
     """Rows are index, x, y and start in ms; in a video, also duration, first frame and last frame."""
     columns = 4 if footage.is_still else 7
     rows: list[np.ndarray] = []

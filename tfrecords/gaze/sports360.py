@@ -12,7 +12,7 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.source import media_files, open_source
-from tfrecords.gaze.options import Options
+from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points, from_shares
 from tfrecords.gaze.schema import VIDEO, Frame
 from tfrecords.gaze.stimulus import BYTES_A_PIXEL, Stimulus, stored_size
@@ -34,7 +34,7 @@ def recognises(source: Path) -> bool:
     return (source / INDEX).is_file()
 
 
-def stimuli(source: Path, options: Options) -> Iterator[Stimulus | str]:
+def stimuli(source: Path, options: GazeOptions) -> Iterator[Stimulus | str]:
     """Each video, in the authors' split if there are enough videos for it."""
     index = source / INDEX
     videos = _load(index)
@@ -73,7 +73,7 @@ def _load(index: Path) -> dict[str, dict[int, Any]]:
         raise InputError(f"{index} is not {{video: {{frame: [(x, y), ...]}}}}: {error}.") from error
 
 
-def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: Options) -> list[Moment]:
+def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: GazeOptions) -> list[Moment]:
     """The picture nearest to each step, with that picture's own points, as the authors use them."""
     pictures = {int(path.stem): path for path in media_files(folder) if path.stem.isdecimal()}
     first, stride = min(pictures, default=1), options.step * options.frame_rate
@@ -98,7 +98,7 @@ def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: Options) 
     return moments
 
 
-def _frames(name: str, moments: list[Moment], options: Options) -> Iterator[Frame]:
+def _frames(name: str, moments: list[Moment], options: GazeOptions) -> Iterator[Frame]:
     last = None
     for step, path, points in moments:
         picture = open_source(path, options.layout or "equirectangular")

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pano360.decoding import SLACK
 from pano360.errors import InputError
 from pano360.segments import sample_frames
 from pano360.shapes import Size
 from pano360.source import Source
-from tfrecords.gaze.options import Options
+from pano360.source.decoding import SLACK
+from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.schema import STILLS, VIDEO, Frame
 from tfrecords.source import Record
@@ -53,7 +53,7 @@ class Stimulus:
         cls,
         name: str,
         source: Source,
-        options: Options,
+        options: GazeOptions,
         points: Points,
         files: tuple[Path, ...],
         maps: MapReader | None = None,
@@ -79,21 +79,21 @@ class Stimulus:
         return (frame.record() for frame in self.frames())
 
 
-def stored_size(source: Source, options: Options) -> Size:
+def stored_size(source: Source, options: GazeOptions) -> Size:
     height = min(options.height, source.size[1])
     return 2 * height, height
 
 
-def last_time(source: Source, options: Options) -> float:
+def last_time(source: Source, options: GazeOptions) -> float:
     """The latest time that a point in a video may have."""
     return source.duration + options.step / 2
 
 
-def _sample_count(source: Source, options: Options) -> int:
+def _sample_count(source: Source, options: GazeOptions) -> int:
     return max(1, math.ceil((source.duration - SLACK) / options.step))
 
 
-def _nearest(points: Points, source: Source, options: Options) -> np.ndarray:
+def _nearest(points: Points, source: Source, options: GazeOptions) -> np.ndarray:
     # A point exactly between two frames goes to the later one, whichever way its division rounds.
     return np.minimum(np.floor(points.time / options.step + 0.5 + 1e-9), _sample_count(source, options) - 1)
 
@@ -104,7 +104,7 @@ def _only(frames: Callable[[], Iterator[Frame]], kept: frozenset[int]) -> Iterat
             yield dataclasses.replace(frame, follows=frame.follows and index - 1 in kept)
 
 
-def _frames(name: str, source: Source, options: Options, points: Points, maps: MapReader | None) -> Iterator[Frame]:
+def _frames(name: str, source: Source, options: GazeOptions, points: Points, maps: MapReader | None) -> Iterator[Frame]:
     size = stored_size(source, options)
     if source.is_still:
         yield Frame.of(name, 0.0, False, source.picture(size=size), points, maps(0.0) if maps else None)

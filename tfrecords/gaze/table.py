@@ -14,8 +14,8 @@ from typing import TextIO
 
 import numpy as np
 
-from pano360.command import log
 from pano360.errors import InputError
+from pano360.support.command import log
 from tfrecords.gaze.points import Points, from_shares
 
 HEADER_LINES = 50

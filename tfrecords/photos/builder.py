@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from pano360.glimpses import PANORAMA_SIZE
-from pano360.outputs import PathLike
+from pano360.support.outputs import PathLike
 from tfrecords import splits, store
 from tfrecords.gaze import schema as gaze
 from tfrecords.gaze.points import Points
@@ -18,7 +18,7 @@ from tfrecords.photos import MOSAICS
 from tfrecords.photos.framing import ranked_crops
 from tfrecords.photos.mosaic import LAYOUTS, mosaic, tiles
 from tfrecords.photos.photo import Photo, read_photos
-from tfrecords.source import Record, Source
+from tfrecords.source import Record, RecordSource
 from tfrecords.triplets import schema as triplets
 
 GROUP = 64
@@ -40,7 +40,7 @@ def build_photo_triplets(
     photos, unreadable = read_photos(folders, keep_first)
     size, settings = 3 * uses * triplets.VIEW_BYTES["still"], {"uses": uses, "keep_first": keep_first, "seed": seed}
     sources = [
-        Source(x.name, "ranked", split, functools.partial(_triplets, x, uses, seed), size, f"{settings}{x.stamp}")
+        RecordSource(x.name, "ranked", split, functools.partial(_triplets, x, uses, seed), size, f"{settings}{x.stamp}")
         for x, split in zip(photos, _splits(photos, validation), strict=True)
     ]
     return store.build(out, triplets.KIND, sources, settings, unreadable, beam)
@@ -68,7 +68,7 @@ def build_photo_gaze(
             name, group = f"{split}-mosaics-{index:04}", members[index::count]
             stamp = _digest(repr([settings, *(photo.stamp for photo in group)]), seed).hex()
             records = functools.partial(_mosaics, name, group, times, seed)
-            sources.append(Source(name, gaze.STILLS, split, records, len(group) * times * TILE_BYTES, stamp))
+            sources.append(RecordSource(name, gaze.STILLS, split, records, len(group) * times * TILE_BYTES, stamp))
     return store.build(out, gaze.KIND, sources, settings, unreadable, beam)
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from pano360.command import positive_int
+from pano360.support.command import positive_int
 from tfrecords.command import add_output_arguments, report
 
 

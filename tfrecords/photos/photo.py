@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from pano360.command import log
 from pano360.errors import InputError
-from pano360.outputs import PathLike
 from pano360.source import Source, open_flat
+from pano360.support.command import log
+from pano360.support.outputs import PathLike
 from tfrecords import splits
 from tfrecords.gaze.point_files import rows_by_file, table_files
 from tfrecords.gaze.points import Points

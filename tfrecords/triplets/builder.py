@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from pano360.command import log
 from pano360.errors import InputError
-from pano360.outputs import PathLike
-from pano360.progress import progress
+from pano360.support.command import log
+from pano360.support.outputs import PathLike
+from pano360.support.progress import progress
 from tfrecords import splits, store
 from tfrecords.manifest import Manifest
 from tfrecords.remote import media_names
-from tfrecords.source import Source
+from tfrecords.source import RecordSource
 from tfrecords.triplets import schema
-from tfrecords.triplets.footage import PANORAMAS, Footage, Options
-from tfrecords.triplets.look import others_of
+from tfrecords.triplets.augmentation import others_of
+from tfrecords.triplets.footage import PANORAMAS, Footage, FootageOptions
 
 
 def build_triplets(
@@ -27,14 +27,14 @@ def build_triplets(
     out: PathLike,
     casual: PathLike | None = None,
     validation: float = 0.15,
-    options: Options | None = None,
+    options: FootageOptions | None = None,
     beam: Sequence[str] | None = None,
 ) -> Manifest:
     """Write records from folders of videos or photos. A subfolder is one event, and is never split.
 
     Every file is checked first. Those that cannot be read are listed in the manifest's `unreadable`.
     """
-    options = options or Options()
+    options = options or FootageOptions()
     store.check_output(out)
     named = {"professional": professional, "casual": casual, PANORAMAS: panoramas}
     folders = {part: os.fspath(folder) for part, folder in named.items() if folder is not None}
@@ -43,7 +43,7 @@ def build_triplets(
     details = {part: [item.detail for item in footage if item.part == part] for part in folders}
     shared = hashlib.sha256(repr((options, details)).encode()).hexdigest()
     sources = [
-        Source(
+        RecordSource(
             item.name,
             item.part,
             split,
@@ -56,7 +56,7 @@ def build_triplets(
     return store.build(out, schema.KIND, sources, dataclasses.asdict(options), unreadable, beam)
 
 
-def _open_all(folders: dict[str, str], options: Options) -> tuple[list[Footage], list[str]]:
+def _open_all(folders: dict[str, str], options: FootageOptions) -> tuple[list[Footage], list[str]]:
     files = {part: media_names(folder) for part, folder in folders.items()}
 
     def attempt(part: str, name: str) -> Footage | str:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from pano360.command import positive_int
+from pano360.support.command import positive_int
 from tfrecords.command import add_output_arguments, report
 
 
@@ -24,8 +24,8 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     from tfrecords.triplets.builder import build_triplets
-    from tfrecords.triplets.footage import Options
+    from tfrecords.triplets.footage import FootageOptions
 
     a = arguments
-    options = Options(a.views, a.max_segments, a.paper, a.layout, a.seed)
+    options = FootageOptions(a.views, a.max_segments, a.paper, a.layout, a.seed)
     report(build_triplets(a.professional, a.panoramas, a.out, a.casual, a.validation, options, a.beam))

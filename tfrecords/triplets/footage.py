@@ -17,13 +17,13 @@ from tfrecords.remote import local_file
 from tfrecords.source import Record
 from tfrecords.splits import content_key
 from tfrecords.triplets import crops, schema
-from tfrecords.triplets.look import Detail, Look
+from tfrecords.triplets.augmentation import Augmentation, Detail
 
 PANORAMAS = "panoramas"
 
 
 @dataclass(frozen=True)
-class Options:
+class FootageOptions:
     """How footage is sampled.
 
     Attributes:
@@ -54,13 +54,13 @@ class Footage:
     folder: str
     name: str
     part: str
-    options: Options
+    options: FootageOptions
     detail: Detail
     segments: int
     content: str
 
     @classmethod
-    def open(cls, folder: str, name: str, part: str, options: Options) -> "Footage":
+    def open(cls, folder: str, name: str, part: str, options: FootageOptions) -> "Footage":
         with local_file(folder, name) as path:
             source, content = _open(path, part, options), content_key(path)
         width, height = source.size
@@ -91,7 +91,11 @@ class Footage:
         for segment in self._segments(source):
             for _ in range(self.options.views if self.part == PANORAMAS else 1):
                 paper = self.options.paper
-                look = Look.plain(self.detail, random) if paper else Look.matched(self.detail, others, random)
+                look = (
+                    Augmentation.plain(self.detail, random)
+                    if paper
+                    else Augmentation.matched(self.detail, others, random)
+                )
                 frames = look.frames(segment.frames)
                 if self.part == PANORAMAS:
                     clips = [look.of_sphere(frames, *_random_direction(source, look.fov, random))]
@@ -116,7 +120,7 @@ class Footage:
             yield max(window, key=lambda segment: segment.end - segment.start)
 
 
-def _open(path: Path, part: str, options: Options) -> Source:
+def _open(path: Path, part: str, options: FootageOptions) -> Source:
     return open_source(path, options.layout) if part == PANORAMAS else open_flat(path)
 
 

@@ -11,19 +11,19 @@ import numpy as np
 from pano360 import glimpses
 from pano360.coordinates import cell_areas, grid_angles, to_vectors, wrap_yaw
 from pano360.errors import InputError
-from pano360.outputs import PathLike
 from pano360.plan import Keyframe, Shot
 from pano360.rectilinear import sphere_to_view
 from pano360.segments import SEGMENT_SECONDS, read_segments
 from pano360.source import Source, media_files, open_source
+from pano360.support.outputs import PathLike
 from zoo.evaluation.table import distinct
 from zoo.highlights.findings import Findings
 from zoo.highlights.path import smooth_path
 from zoo.highlights.scan import scan
-from zoo.lite.presets import SALIENCY_MODEL
-from zoo.loading import ModelLike, load, locate, name_of
-from zoo.predictor import DEFAULT_SIGNATURE, open_predictor
-from zoo.tasks import SALIENCY, task_of
+from zoo.inference.predictor import DEFAULT_SIGNATURE, open_predictor
+from zoo.models.lite_presets import SALIENCY_MODEL
+from zoo.models.loading import ModelLike, load, locate, name_of
+from zoo.models.tasks import SALIENCY, task_of
 
 CENTER, EYE_LEVEL = "center", "eye-level"
 ALIASES = {"saliency": SALIENCY_MODEL}
@@ -35,7 +35,7 @@ WALK_STEP = 10.0
 
 
 @dataclass(frozen=True)
-class Track:
+class Trajectory:
     """A view (yaw, pitch) and a score for each segment (start, end). A `stitched` camera glides between them."""
 
     spans: np.ndarray
@@ -81,7 +81,7 @@ def find_videos(folder: PathLike, names: Sequence[str], layout: str | None = Non
 
 def tracks(
     methods: Sequence[ModelLike], sources: Sequence[Source], refine: bool = False, taken: Sequence[str] = ()
-) -> Iterator[tuple[str, list[list[Track]]]]:
+) -> Iterator[tuple[str, list[list[Trajectory]]]]:
     """Each row's name, and its tracks in each video. A model gives two rows: without stitching, and with.
 
     Models are searched as in the paper or, with `refine`, as `zoo.highlight` does. `taken` names are avoided.
@@ -101,16 +101,16 @@ def tracks(
         yield f"{name}-stitch", [[stitched] for _, stitched in videos]
 
 
-def _track(found: Sequence[Findings], stitched: bool, paper: bool) -> Track:
+def _track(found: Sequence[Findings], stitched: bool, paper: bool) -> Trajectory:
     if stitched:
         chosen = [(pick.view, pick.score) for pick in smooth_path(found, paper)]
     else:
         chosen = [(segment.best_view, segment.scores.max()) for segment in found]
     views, scores = map(np.array, zip(*chosen, strict=True))
-    return Track(np.array([(segment.start, segment.end) for segment in found]), views[:, :2], scores, stitched)
+    return Trajectory(np.array([(segment.start, segment.end) for segment in found]), views[:, :2], scores, stitched)
 
 
-def _blind(method: str, source: Source, seed: int) -> list[Track]:
+def _blind(method: str, source: Source, seed: int) -> list[Trajectory]:
     """Center's random walks from the front, or Eye-level's 18 fixed views. Their scores are random."""
     random = np.random.default_rng(seed)
     starts = SEGMENT_SECONDS * np.arange(math.ceil(source.duration / SEGMENT_SECONDS))
@@ -120,7 +120,7 @@ def _blind(method: str, source: Source, seed: int) -> list[Track]:
         paths = np.clip(np.cumsum(steps, axis=1) - steps[:, :1], (-np.inf, -90), (np.inf, 90))
     else:
         paths = np.array([np.tile((yaw, 0.0), (len(starts), 1)) for yaw in range(-180, 180, 20)])
-    return [Track(spans, path, random.random(len(starts)), stitched=True) for path in paths]
+    return [Trajectory(spans, path, random.random(len(starts)), stitched=True) for path in paths]
 
 
 def _salient(model: ModelLike, source: Source) -> list[Findings]:

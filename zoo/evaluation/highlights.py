@@ -7,11 +7,11 @@ import numpy as np
 
 from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError
-from pano360.outputs import PathLike
 from pano360.plan import Plan, Shot
+from pano360.support.outputs import PathLike
 from zoo.evaluation import cameras
 from zoo.evaluation.table import Table, distinct, mean_over_videos
-from zoo.loading import ModelLike
+from zoo.models.loading import ModelLike
 
 COUNT = 15
 LEAST_OVERLAP = 0.5

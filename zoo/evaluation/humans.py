@@ -3,14 +3,14 @@
 import numpy as np
 
 from tfrecords.gaze.points import Points
-from zoo.gaze.judging import Judge, Scores, averaged
+from zoo.evaluation.saliency_metrics import SaliencyMetrics, Scores, averaged
 
 ONE_HUMAN, MANY_HUMANS = "one human", "many humans"
 SINGLES = 4
 """How many of a frame's viewers take a turn as the one human."""
 
 
-def human_scores(points: Points, judge: Judge, random: np.random.Generator) -> dict[str, Scores]:
+def human_scores(points: Points, judge: SaliencyMetrics, random: np.random.Generator) -> dict[str, Scores]:
     """The map of one viewer, and of a random half of them, against the others' gaze. It needs two named viewers."""
     points = points[points.viewer != ""]
     viewers = random.permutation(np.unique(points.viewer))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from pano360.outputs import PathLike, whole_file
+from pano360.support.outputs import PathLike, atomic_file
 from zoo.evaluation.table import Table
 
 CURVES = ("cc", "nss", "auc_judd")
@@ -18,7 +18,7 @@ def save(table: Table, folder: PathLike) -> list[Path]:
     """Write NAME.json, NAME.png and the table's own pictures into a folder."""
     files = {f"{table.name}.json": table.to_json().encode(), f"{table.name}.png": bar_chart(table), **table.pictures}
     for name, content in files.items():
-        with whole_file(Path(folder, name)) as partial:
+        with atomic_file(Path(folder, name)) as partial:
             partial.write_bytes(content)
     return [Path(folder, name) for name in files]
 

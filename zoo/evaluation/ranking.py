@@ -7,25 +7,25 @@ import numpy as np
 import tensorflow as tf
 
 from pano360.errors import InputError
-from pano360.outputs import PathLike
-from pano360.progress import progress
+from pano360.support.outputs import PathLike
+from pano360.support.progress import progress
 from tfrecords.manifest import VALIDATION, read_manifest
 from tfrecords.reading import naming_damage
 from tfrecords.triplets import schema
 from tfrecords.triplets.index import ViewIndex
 from tfrecords.triplets.reading import decode_clip, views
 from zoo.evaluation import plots
+from zoo.evaluation.accuracy import accuracies
 from zoo.evaluation.table import Table, distinct, estimates
-from zoo.loading import ModelLike, load, name_of
-from zoo.views.accuracy import accuracies
-from zoo.views.features import BATCH
-from zoo.views.parts import Parts
+from zoo.models.loading import ModelLike, load, name_of
+from zoo.models.streams import StreamModel
+from zoo.training.objectives.features import BATCH
 
 CLASSES = {"professional": schema.PROFESSIONAL, "casual": schema.CASUAL, "random": schema.RANDOM}
 
 
 def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | None = VALIDATION) -> Table:
-    """The figures of `zoo.views.accuracy.accuracies` on a split, or with None on all records."""
+    """The figures of `zoo.evaluation.accuracy.accuracies` on a split, or with None on all records."""
     records = read_manifest(data, schema.KIND)
     index = ViewIndex.of(records, split)
     if not len(index) or not accuracies(np.zeros(len(index)), index):
@@ -33,7 +33,7 @@ def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | N
         raise InputError(f"{data} has no views to compare{advice}.")
     videos, rows, pictures = int(index.sources.max()) + 1, {}, {}
     for name, model in zip(distinct([name_of(model) for model in models]), models, strict=True):
-        parts, stream = Parts.of(load(model)), views(records, split)
+        parts, stream = StreamModel.of(load(model)), views(records, split)
         outputs = _outputs(parts)
         batches = stream.map(functools.partial(_clips, parts)).batch(BATCH).prefetch(2)
         with naming_damage(records):
@@ -51,11 +51,11 @@ def _figures(scores: np.ndarray, index: ViewIndex, counts: np.ndarray) -> dict[s
     return accuracies(scores, index, counts[index.sources])
 
 
-def _clips(parts: Parts, view: dict[str, tf.Tensor]) -> tuple[tf.Tensor, ...]:
+def _clips(parts: StreamModel, view: dict[str, tf.Tensor]) -> tuple[tf.Tensor, ...]:
     return tuple(decode_clip(view, stream.resampler.frames) for stream in parts.streams)
 
 
-def _outputs(parts: Parts) -> Callable:
+def _outputs(parts: StreamModel) -> Callable:
     def outputs(clips: tuple[tf.Tensor, ...]) -> dict[str, tf.Tensor]:
         return parts.outputs([s.network(s.resampler(clip)) for s, clip in zip(parts.streams, clips, strict=True)])
 
@@ -63,7 +63,7 @@ def _outputs(parts: Parts) -> Callable:
 
 
 def _typical_maps(
-    parts: Parts, outputs: Callable, stream: tf.data.Dataset, scores: np.ndarray, index: ViewIndex
+    parts: StreamModel, outputs: Callable, stream: tf.data.Dataset, scores: np.ndarray, index: ViewIndex
 ) -> bytes:
     """The position score maps of the view with each class's median score."""
     examples = {}

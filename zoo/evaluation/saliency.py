@@ -8,21 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.outputs import PathLike
-from pano360.progress import progress
+from pano360.support.outputs import PathLike
+from pano360.support.progress import progress
 from tfrecords.gaze import reading, schema
 from tfrecords.gaze.points import SIGMA
 from tfrecords.manifest import VALIDATION, Manifest, read_manifest
 from tfrecords.reading import naming_damage
 from zoo.evaluation import plots
 from zoo.evaluation.humans import MANY_HUMANS, ONE_HUMAN, human_scores
+from zoo.evaluation.protocols import COPY, EQUATOR, FREE, TEACHER, Follower, baselines
+from zoo.evaluation.saliency_metrics import SaliencyMetrics, Scores, averaged
 from zoo.evaluation.saved_maps import SavedMaps
 from zoo.evaluation.table import Table, distinct, mean_over_videos
-from zoo.gaze.judging import Judge, Scores, averaged
-from zoo.gaze.parts import Parts
-from zoo.gaze.scoring import COPY, EQUATOR, FREE, TEACHER, Follower, baselines
-from zoo.loading import ModelLike, load, name_of
-from zoo.tasks import SALIENCY, task_of
+from zoo.models.loading import ModelLike, load, name_of
+from zoo.models.saliency_network import SaliencyNetwork
+from zoo.models.tasks import SALIENCY, task_of
 
 GRID = (150, 300)
 """Every method's maps are resampled to the paper's grid, so that all meet the same truth."""
@@ -47,9 +47,9 @@ def evaluate_saliency(
     Args:
         predictions: Folders of other tools' maps; see `SavedMaps`.
         sigma: The width of the Gaussian around a gaze point, in degrees.
-        toolbox: Score as the Salient360! toolbox does; see `Judge`.
+        toolbox: Score as the Salient360! toolbox does; see `SaliencyMetrics`.
     """
-    records, judge = read_manifest(data, schema.KIND), Judge(GRID, sigma, toolbox)
+    records, judge = read_manifest(data, schema.KIND), SaliencyMetrics(GRID, sigma, toolbox)
     sources = [source for shard in records.select(split) for source in shard.sources]
     if not sources:
         raise InputError(f"{data} has no {split} records. If no model learned from it, use --split all.")
@@ -84,7 +84,7 @@ def evaluate_saliency(
 
 @dataclass(frozen=True)
 class _Methods:
-    judge: Judge
+    judge: SaliencyMetrics
     followers: Mapping[str, Follower]
     saved: Mapping[str, SavedMaps]
 
@@ -112,6 +112,6 @@ def _follower(name: str, model: ModelLike, records: Manifest) -> Follower:
     loaded = load(model)
     if task_of(loaded) != SALIENCY:
         raise InputError(f"{name} is a {task_of(loaded).name} model, and this needs a saliency model.")
-    parts = Parts.of(loaded)
+    parts = SaliencyNetwork.of(loaded)
     parts.check_step(records)
     return Follower(parts)

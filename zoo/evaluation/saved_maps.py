@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.outputs import PathLike
+from pano360.support.outputs import PathLike
 from tfrecords.gaze.ready_maps import read_map
 
 SUFFIXES = (".npz", ".png")

@@ -9,10 +9,10 @@ import numpy as np
 
 from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError
-from pano360.outputs import PathLike
+from pano360.support.outputs import PathLike
 from zoo.evaluation import cameras
 from zoo.evaluation.table import Table, distinct, mean_over_videos
-from zoo.loading import ModelLike
+from zoo.models.loading import ModelLike
 
 LEAST_COMMON_SHARE = 0.8
 """Trajectories are compared over their common frames. One that is much shorter has another frame rate."""

@@ -1,1 +1,1 @@
-"""The saliency task: how its models are trained and called."""
+"""The saliency job: maps and overlays of panoramas and videos."""

@@ -11,24 +11,24 @@ from pathlib import Path
 import av
 import numpy as np
 
-from pano360.colour import Colour
-from pano360.command import log
 from pano360.errors import InputError
-from pano360.outputs import PathLike
-from pano360.overlay import overlay, overlay_frame
-from pano360.progress import progress
+from pano360.rendering.overlay import overlay, overlay_frame
 from pano360.segments import Sample
+from pano360.source.colour import Colour
+from pano360.support.command import log
+from pano360.support.outputs import PathLike
+from pano360.support.progress import progress
 from pano360.writing import write_picture, write_video
 from zoo.gaze.blending import blend
 from zoo.gaze.map_file import write_maps
 from zoo.gaze.mapper import Mapper, TimedMap
 from zoo.gaze.reader import Reader, overlay_size
 from zoo.gaze.targets import Target, find_targets
-from zoo.lite.presets import SALIENCY_MODEL
-from zoo.loading import ModelLike, locate
-from zoo.panoramas import Panorama
-from zoo.predictor import open_predictor
-from zoo.tasks import SALIENCY
+from zoo.inference.panoramas import Panorama
+from zoo.inference.predictor import open_predictor
+from zoo.models.lite_presets import SALIENCY_MODEL
+from zoo.models.loading import ModelLike, locate
+from zoo.models.tasks import SALIENCY
 
 DEFAULT_MODEL = SALIENCY_MODEL
 MAX_RATE = 240

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from pano360.errors import OutputError
-from pano360.outputs import naming_failure, whole_file
+from pano360.support.outputs import atomic_file, naming_failure
 
 
 def check_maps_replaceable(path: Path) -> None:
@@ -27,7 +27,7 @@ def write_maps(path: Path) -> Iterator[Callable[[float, np.ndarray], None]]:
     times: list[float] = []
     shape: list[int] = []
     # An array's header holds its length, which is known only at the end, so the maps wait on disk.
-    with whole_file(path) as partial, tempfile.TemporaryFile(dir=partial.parent) as spool:
+    with atomic_file(path) as partial, tempfile.TemporaryFile(dir=partial.parent) as spool:
 
         def add(time: float, saliency: np.ndarray) -> None:
             times.append(time)

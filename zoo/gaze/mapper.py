@@ -11,14 +11,14 @@ import av
 import cv2
 import numpy as np
 
-from pano360.colour import Colour
 from pano360.coordinates import grid_angles
-from pano360.decoding import SLACK
 from pano360.errors import InputError
 from pano360.layouts import Coverage
 from pano360.segments import Sample
+from pano360.source.colour import Colour
+from pano360.source.decoding import SLACK
 from zoo.gaze.priors import start_map
-from zoo.predictor import DEFAULT_SIGNATURE, Predictor
+from zoo.inference.predictor import DEFAULT_SIGNATURE, Predictor
 
 VIDEO_SIGNATURE = "video"
 

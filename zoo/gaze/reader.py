@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import av
 
-from pano360.background import Ahead
 from pano360.segments import Sample, sample_video
 from pano360.shapes import Size
 from pano360.source import Source
+from pano360.support.prefetch import Prefetcher
 from zoo.gaze.mapper import Clock, Mapper
 
 _USUAL_SIZE, _USUAL_STEP = (1024, 512), 0.2
@@ -39,7 +39,7 @@ class Reader:
             need = self._need(first, _USUAL_SIZE, _USUAL_STEP)
             self._early = need, sample_video(*need)
 
-    def read(self, source: Source, mapper: Mapper) -> tuple[Ahead[Sample[av.VideoFrame]], Clock]:
+    def read(self, source: Source, mapper: Mapper) -> tuple[Prefetcher[Sample[av.VideoFrame]], Clock]:
         """A video's samples, for the caller to close, and the clock that they keep."""
         need = self._need(source, mapper.size, mapper.step)
         if self._early and self._early[0] == need:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pano360.errors import InputError, OutputError
-from pano360.outputs import PathLike, check_file, check_folder
 from pano360.source import Source, media_files, open_source
+from pano360.support.outputs import PathLike, check_file, check_folder
 from zoo.gaze.map_file import check_maps_replaceable
 
 OVERLAY_MARK = ".saliency"

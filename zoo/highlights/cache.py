@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from pano360.command import log
-from pano360.outputs import whole_file
+from pano360.support.command import log
+from pano360.support.outputs import atomic_file
 from zoo.highlights.findings import Findings
 
 FOLDER_VARIABLE = "ZOO360_CACHE"
@@ -60,7 +60,7 @@ class FindingsCache:
     def _write(self, name: str, arrays: dict[str, Any]) -> None:
         try:
             if self._writable:
-                with whole_file(self._folder / name) as partial, partial.open("wb") as file:
+                with atomic_file(self._folder / name) as partial, partial.open("wb") as file:
                     np.savez(file, **arrays)
         except OSError as error:
             log.warning("Scores are not being cached (%s). Set %s to another folder.", error, FOLDER_VARIABLE)

@@ -7,9 +7,9 @@ from fractions import Fraction
 import numpy as np
 
 from pano360.coordinates import wrap_yaw
-from pano360.decoding import SLACK
 from pano360.errors import InputError
 from pano360.plan import Keyframe, Shot
+from pano360.source.decoding import SLACK
 from zoo.highlights.findings import Pick
 from zoo.highlights.path import LARGEST_STEP, step_between
 

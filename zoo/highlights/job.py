@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from pano360.command import log
 from pano360.errors import InputError, OutputError
-from pano360.outputs import PathLike, check_file
 from pano360.plan import Plan, check_replaceable
 from pano360.rectilinear import View
 from pano360.rendering import check_output, output_size, render
 from pano360.segments import Segment
 from pano360.shapes import Size, parse_aspect
 from pano360.source import Source, open_source
+from pano360.support.command import log
+from pano360.support.outputs import PathLike, check_file
 from zoo.highlights.camera import shots_of, takes_of
 from zoo.highlights.findings import Pick
 from zoo.highlights.framing import reframed
@@ -23,16 +23,16 @@ from zoo.highlights.report import check_report, write_report
 from zoo.highlights.scan import scan
 from zoo.highlights.search import ViewSearch
 from zoo.highlights.selection import Length, select
-from zoo.loading import ModelLike
-from zoo.panoramas import Panorama
-from zoo.predictor import open_predictor
-from zoo.tasks import VIEW_SCORING
+from zoo.inference.panoramas import Panorama
+from zoo.inference.predictor import open_predictor
+from zoo.models.loading import ModelLike
+from zoo.models.tasks import VIEW_SCORING
 
 DEFAULT_MODEL = "cvs_lite"
 
 
 @dataclass(frozen=True)
-class Request:
+class ReelRequest:
     """What a reel should be.
 
     Attributes:
@@ -63,8 +63,8 @@ class Request:
 def find_highlights(
     video: PathLike, model: ModelLike = DEFAULT_MODEL, count: int | None = None, **options: Any
 ) -> Plan:
-    """The plan of a 360 video's highlights, for `pano360.render`. The options are those of `Request`."""
-    request = Request(model, count, **options)
+    """The plan of a 360 video's highlights, for `pano360.render`. The options are those of `ReelRequest`."""
+    request = ReelRequest(model, count, **options)
     return _plan(open_source(video, request.layout), request)[0]
 
 
@@ -82,7 +82,11 @@ def best_view(
 
 
 def make_reel(
-    video: PathLike, request: Request, out: PathLike | None = None, size: Size | None = None, plan_only: bool = False
+    video: PathLike,
+    request: ReelRequest,
+    out: PathLike | None = None,
+    size: Size | None = None,
+    plan_only: bool = False,
 ) -> Plan:
     """Write a reel, and its plan and report beside it. For a still panorama the reel is a picture.
 
@@ -118,7 +122,7 @@ def _is_plan_of(file: Path, source: Source) -> bool:
     return file.exists() and Plan.load(file).source.resolve() == source.path.resolve()
 
 
-def _plan(source: Source, request: Request) -> tuple[Plan, list[Pick], list[list[Pick]]]:
+def _plan(source: Source, request: ReelRequest) -> tuple[Plan, list[Pick], list[list[Pick]]]:
     """The plan, the view of every segment, and the picks behind each shot."""
     length, aspect = Length(request.count, request.duration, request.everything), parse_aspect(request.aspect)
     paper = request.paper

@@ -12,13 +12,13 @@ import numpy as np
 
 from pano360.coordinates import to_angles
 from pano360.errors import OutputError
-from pano360.outputs import PathLike, check_file, whole_file
-from pano360.overlay import overlay
 from pano360.plan import Plan, Shot
 from pano360.projection import project
 from pano360.rectilinear import View, view_to_sphere
+from pano360.rendering.overlay import overlay
 from pano360.shapes import parse_aspect
 from pano360.source import Source
+from pano360.support.outputs import PathLike, atomic_file, check_file
 from pano360.writing import encode_picture
 from zoo.highlights.findings import Pick
 
@@ -53,7 +53,7 @@ def write_report(
         bars=[(pick, height, shot_numbers.get(pick.segment.start)) for pick, height in zip(path, heights, strict=True)],
         cards=(_card(source, shot, take, aspect) for shot, take in zip(plan.shots, takes, strict=True)),
     )
-    with whole_file(out) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
+    with atomic_file(out) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(page)
 
 

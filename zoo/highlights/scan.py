@@ -4,18 +4,18 @@ import contextlib
 import functools
 import itertools
 
-from pano360.command import log
 from pano360.glimpses import PANORAMA_SIZE
-from pano360.progress import progress
 from pano360.segments import check_interval, read_segments
 from pano360.source import Source
+from pano360.support.command import log
+from pano360.support.progress import progress
 from tfrecords.splits import content_key
 from zoo.highlights.cache import FindingsCache
 from zoo.highlights.findings import Findings
 from zoo.highlights.search import ViewSearch
-from zoo.loading import ModelLike
-from zoo.predictor import Predictor, open_predictor, stored_identity
-from zoo.tasks import VIEW_SCORING
+from zoo.inference.predictor import Predictor, open_predictor, stored_identity
+from zoo.models.loading import ModelLike
+from zoo.models.tasks import VIEW_SCORING
 
 PROGRESS = "{l_bar}{bar}| {n:.0f}/{total:.0f} s of video [{elapsed}<{remaining}]"
 USUAL_INPUT = (PANORAMA_SIZE, 3)

@@ -14,7 +14,7 @@ from pano360.segments import Segment
 from pano360.shapes import Size
 from zoo.highlights.findings import Findings
 from zoo.highlights.windows import Windows
-from zoo.predictor import DEFAULT_SIGNATURE, Predictor
+from zoo.inference.predictor import DEFAULT_SIGNATURE, Predictor
 
 PROPOSALS = 4
 PROPOSALS_APART = 25.0

@@ -1,1 +1,1 @@
-"""The networks: one file for each family or backbone."""
+"""The networks, one file for each family with its presets and registration; their specs; and loading them."""

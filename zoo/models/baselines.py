@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import keras
 
 from pano360.errors import InputError
-from pano360.outputs import PathLike
+from pano360.support.outputs import PathLike
 from zoo.models.cvs import appearance_stream, motion_stream
-from zoo.views.parts import assemble
+from zoo.models.streams import assemble
 
 CELLS = 14
 

@@ -7,9 +7,9 @@ import keras
 
 import layers
 from pano360.errors import InputError
-from pano360.outputs import PathLike
-from zoo.models import c3d, inception
-from zoo.views.parts import Stream, assemble
+from pano360.support.outputs import PathLike
+from zoo.models.backbones import c3d, inception
+from zoo.models.streams import Stream, assemble
 
 KERNELS = (3, 3, 3, 4)
 """Table 2. With no padding, the decoder's map has 9 cells a side fewer than the features."""

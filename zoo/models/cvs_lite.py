@@ -6,12 +6,12 @@ from keras import ops
 
 import layers
 from pano360.errors import InputError
-from pano360.outputs import PathLike
 from pano360.rectilinear import cell_centres
-from zoo.loading import load
-from zoo.models.mobilenet import STRIDE, mobilenet
+from pano360.support.outputs import PathLike
+from zoo.models.backbones.mobilenet import STRIDE, mobilenet
+from zoo.models.loading import load
 from zoo.models.readout import flatten_into, readout
-from zoo.views.parts import Stream, assemble
+from zoo.models.streams import Stream, assemble
 
 MOTION_FRAMES = 3
 MOTION_CELL = 8

@@ -4,8 +4,8 @@ import keras
 
 import layers
 from pano360.errors import InputError
-from pano360.outputs import PathLike
-from zoo.models.mobilenet import STRIDE, mobilenet
+from pano360.support.outputs import PathLike
+from zoo.models.backbones.mobilenet import STRIDE, mobilenet
 from zoo.models.readout import readout
 
 

@@ -9,14 +9,14 @@ import keras
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.outputs import whole_file
+from pano360.support.outputs import atomic_file
 
 History = list[dict[str, float]]
 """The loss and the validation scores of each finished epoch."""
 
 
 def save(path: Path, variables: Sequence[keras.Variable], history: History) -> None:
-    with whole_file(path) as partial:
+    with atomic_file(path) as partial:
         np.savez(partial, *(variable.numpy() for variable in variables), history=json.dumps(history))
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import keras
 import tensorflow as tf
 
-from pano360.command import log
 from pano360.errors import Error, InputError
+from pano360.support.command import log
 
 
 def open_strategy() -> tf.distribute.Strategy:

@@ -8,14 +8,14 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pano360.command import log
 from pano360.errors import InputError
-from pano360.outputs import PathLike, check_folder, whole_file
-from tfrecords.lock import sole_writer
+from pano360.support.command import log
+from pano360.support.lock import sole_writer
+from pano360.support.outputs import PathLike, atomic_file, check_folder
 from tfrecords.manifest import FILE_NAME, read_manifest
-from zoo.loading import load
-from zoo.recipe import Preset
-from zoo.registry import create, lookup
+from zoo.models.loading import load
+from zoo.models.presets import Preset
+from zoo.models.registry import create, lookup
 from zoo.training.request import new_settings, preset_of, resumed_settings
 from zoo.training.run_folder import RunFolder, Settings, write_json
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
-    from zoo.training.objective import Objective
+    from zoo.training.objectives.protocol import Objective
 
 
 def train(
@@ -139,6 +139,6 @@ def _save_best(model: "keras.Model", objective: "Objective", run: RunFolder) -> 
     from zoo.training import checkpoint
 
     history = checkpoint.restore(run.best, objective.network.variables)
-    with whole_file(run.model) as partial:
+    with atomic_file(run.model) as partial:
         model.save(partial)
     log.info("Wrote %s, from epoch %d", run.model, len(history))

@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from pano360.command import log
 from pano360.errors import Error
-from pano360.progress import progress
-from zoo.recipe import Recipe
+from pano360.support.command import log
+from pano360.support.progress import progress
+from zoo.models.presets import Recipe
 from zoo.training import checkpoint
 from zoo.training.checkpoint import History
 from zoo.training.devices import is_chief, naming_faults, training_modes
-from zoo.training.objective import Objective
+from zoo.training.objectives.protocol import Objective
 from zoo.training.run_folder import RunFolder, write_json
-from zoo.training.stepper import Stepper
+from zoo.training.train_step import TrainStep
 
 
 class Diverged(Error):
@@ -32,10 +32,10 @@ def fit(
     network, chief = objective.network, is_chief(strategy)
     synchronized = strategy.num_replicas_in_sync > 1
     with naming_faults(strategy), training_modes(network, recipe.mixed_precision, synchronized):
-        stepper = Stepper(objective, recipe, strategy)
+        train_step = TrainStep(objective, recipe, strategy)
         if before := objective.validate() if tuning else {}:
             log.info("Before fine-tuning: %s", _listed(before))
-        state = [*network.variables, *stepper.optimizer.variables]
+        state = [*network.variables, *train_step.optimizer.variables]
         history = checkpoint.restore(run.last, state) if run.last.exists() else []
         if history:
             log.info("Resuming after epoch %d", len(history))
@@ -45,7 +45,7 @@ def fit(
                 log.info("Stopping: %s has not risen in %d epochs", objective.metric, recipe.patience)
                 break
             title = f"Epoch {len(history) + 1}/{recipe.epochs}"
-            loss = _train_epoch(stepper, len(history), title, chief) / objective.size
+            loss = _train_epoch(train_step, len(history), title, chief) / objective.size
             if not (math.isfinite(loss) and all(np.isfinite(v.numpy()).all() for v in network.variables)):
                 raise Diverged(f"The loss is not a number in epoch {len(history) + 1}. Lower --learning-rate.")
             history.append({"loss": loss, **_agreed(objective.validate(), strategy)})
@@ -75,9 +75,9 @@ def _scores(history: History, metric: str) -> np.ndarray:
     return np.nan_to_num([epoch.get(metric, index) for index, epoch in enumerate(history)], nan=-np.inf)
 
 
-def _train_epoch(stepper: Stepper, epoch: int, title: str, show: bool) -> float:
+def _train_epoch(train_step: TrainStep, epoch: int, title: str, show: bool) -> float:
     total = 0.0
-    for loss in progress(title, stepper.steps, stepper.epoch(epoch), unit="step", disable=not show):
+    for loss in progress(title, train_step.steps, train_step.epoch(epoch), unit="step", disable=not show):
         total += loss
         if not math.isfinite(total):
             break

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from pano360.errors import InputError
-from pano360.outputs import PathLike
+from pano360.support.outputs import PathLike
 from tfrecords.manifest import check_present, is_remote
-from zoo.loading import locate
-from zoo.recipe import Preset
-from zoo.registry import MODELS, lookup
+from zoo.models.loading import locate
+from zoo.models.presets import Preset
+from zoo.models.registry import MODELS, lookup
 from zoo.training.run_folder import Settings
 
 FREE_ON_RESUME = ("epochs", "patience", "micro_batch")

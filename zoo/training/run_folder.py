@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pano360.errors import InputError, OutputError
-from pano360.outputs import check_folder, whole_file
-from zoo.loading import MODEL_FILE
+from pano360.support.outputs import atomic_file, check_folder
+from zoo.models.loading import MODEL_FILE
 
 FORMAT_VERSION = 1
 
@@ -100,5 +100,5 @@ class RunFolder:
 
 
 def write_json(path: Path, value: Any) -> None:
-    with whole_file(path) as partial:
+    with atomic_file(path) as partial:
         partial.write_text(json.dumps(value, indent=2, default=str) + "\n", encoding="utf-8")

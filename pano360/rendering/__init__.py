@@ -1,0 +1,5 @@
+"""The virtual camera, which turns a plan into a video, and heat-map overlays."""
+
+from pano360.rendering.renderer import check_output, output_size, render
+
+__all__ = ["check_output", "output_size", "render"]

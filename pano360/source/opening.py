@@ -1,0 +1,147 @@
+"""The one reader for videos and pictures, 360 or flat."""
+
+import functools
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from pano360.errors import InputError
+from pano360.layouts.layout import Coverage, Layout
+from pano360.layouts.recognition import RAW_SUFFIXES, check_flat, find_layout
+from pano360.sampling import panorama_map
+from pano360.shapes import MAX_SIDE, Size, check_size
+from pano360.source.colour import rgb_to_video
+from pano360.source.decoding import Decoder
+from pano360.source.planes import PLANAR_YUV, halved
+from pano360.source.track import Orientation, Track, probe
+from pano360.support.outputs import PathLike
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
+VIDEO_SUFFIXES = (
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".ogv", ".mxf"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
+)
+# Listed so that they are refused with advice, not passed over.
+_UNREADABLE_SUFFIXES = (*RAW_SUFFIXES, ".heic", ".heif", ".avif")
+
+_cached_map = functools.lru_cache(2)(panorama_map)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A video or a still that has been checked. It holds no open file.
+
+    Attributes:
+        track: The stored pictures.
+        sphere: How they cover the sphere, or None for flat footage.
+    """
+
+    track: Track
+    sphere: Layout | None
+
+    @property
+    def path(self) -> Path:
+        return self.track.path
+
+    @property
+    def layout(self) -> str:
+        """The layout's name, as plans keep it, or "flat"."""
+        return self.sphere.name if self.sphere else "flat"
+
+    @property
+    def is_still(self) -> bool:
+        return self.track.is_still
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the first frame to the end of the last. A still lasts one segment."""
+        return self.track.duration
+
+    @property
+    def rate(self) -> Fraction:
+        """Frames a second."""
+        return self.track.rate
+
+    @property
+    def coverage(self) -> Coverage:
+        """The directions that have a picture. The rest of a panorama is black."""
+        return self.sphere.coverage if self.sphere else Coverage()
+
+    @property
+    def size(self) -> Size:
+        """Width and height in square pixels; for a sphere, of the 2:1 panorama with the same detail."""
+        width, height = self.track.size
+        if self.sphere is None:
+            return max(1, min(round(width * self.track.pixel_aspect), MAX_SIDE)), height
+        half = max(1, min(round(width / self.sphere.eyes[0] * 180 / self.sphere.span[0]), MAX_SIDE // 2))
+        return 2 * half, half
+
+    def picture(self, time: float = 0.0, size: Size | None = None) -> np.ndarray:
+        """The picture at `time` as RGB uint8: upright, and equirectangular for a sphere."""
+        with Decoder(self.track) as decoder:
+            return self.present(decoder.at(time).picture, check_size(size or self.size))
+
+    def present(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
+        """One of this source's decoded frames as `picture` gives it."""
+        layout = self.sphere
+        if layout is None:
+            return np.ascontiguousarray(self.track.picture(frame, size))
+        across, down = layout.eyes
+        if layout.is_plain:
+            return np.ascontiguousarray(layout.eye(self.track.picture(frame, (size[0] * across, size[1] * down))))
+        # Shrinking first keeps the warp from aliasing. Multiples of 6 keep cube faces apart.
+        width = 6 * max(1, round(min(size[0] * layout.span[0] / 360, self.track.size[0] / across) / 6))
+        height = 6 * max(1, round(min(size[1] * layout.span[1] / 180, self.track.size[1] / down) / 6))
+        eye = layout.eye(self.track.picture(frame, (width * across, height * down)))
+        return _cached_map(layout, (width, height), tuple(size)).apply(eye)
+
+    def video_frame(self, frame: av.VideoFrame, size: Size) -> av.VideoFrame:
+        """The same picture as it is written to a video. One that needs only scaling does not pass through RGB."""
+        if self.sphere != Layout() or self.track.orientation != Orientation():
+            return rgb_to_video(self.present(frame, size))
+        while frame.format.name in PLANAR_YUV and frame.width >= 2 * size[0] and frame.height >= 2 * size[1]:
+            frame = halved(frame)
+        return self.track.colour.to_video(frame, size)
+
+
+def open_source(path: PathLike, layout: str | None = None) -> Source:
+    """Open a 360 video or a panorama.
+
+    The layout comes from `layout` if given, else from the file's tag, else from a look at the picture.
+    Raises `InputError` for a file that is unreadable, flat, or in a form that cannot be shown.
+    """
+    chosen = None if layout is None else Layout.parse(layout)
+    track, first = probe(Path(path))
+    return Source(track, find_layout(track, first, chosen))
+
+
+def open_flat(path: PathLike) -> Source:
+    """Open an ordinary video or photo. Raises `InputError` if it is unreadable or clearly a sphere."""
+    track, first = probe(Path(path))
+    check_flat(track, first)
+    return Source(track, None)
+
+
+def media_files(folder: PathLike) -> list[Path]:
+    """The videos and pictures in a folder and its subfolders, sorted, without hidden ones."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
+    suffixes = PICTURE_SUFFIXES + VIDEO_SUFFIXES + _UNREADABLE_SUFFIXES
+    found, pending, seen = [], [folder], set()
+    while pending:
+        current = pending.pop()
+        if current.resolve() in seen:
+            continue
+        seen.add(current.resolve())
+        for entry in sorted(current.iterdir(), reverse=True):
+            if entry.name.startswith("."):
+                continue
+            if entry.is_dir():
+                pending.append(entry)
+            elif entry.suffix.lower() in suffixes:
+                found.append(entry)
+    return sorted(found)

@@ -1,0 +1,1 @@
+"""What every package shares: the command runner, logging, progress, atomic files, locks, hashes and prefetching."""

@@ -1,0 +1,1 @@
+"""One way to call a model's signatures, whether it runs in this process or on a server."""

@@ -1,0 +1,1 @@
+"""Pretrained feature networks, and where their weights come from."""

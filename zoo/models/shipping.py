@@ -1,0 +1,50 @@
+"""The files of shipped weights. They hold what was trained here, and leave the rest of the backbone to the hub."""
+
+import pkgutil
+from pathlib import Path
+
+import keras
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from pano360.errors import InputError
+from pano360.support.outputs import PathLike, atomic_file
+from zoo.models.backbones import mobilenet
+from zoo.models.entry import Entry
+
+
+def pack(model: keras.Model, file: PathLike) -> None:
+    """Write the weights of a model that has the shape of its `paper` preset. Tuned blocks are kept as float16."""
+    pretrained, arrays = _variables(mobilenet.mobilenet()), {}
+    for key, variable in _variables(model).items():
+        _, in_backbone, place = key.partition(f"{mobilenet.NAME}/")
+        if not in_backbone:
+            arrays[key] = variable.numpy()
+        elif not np.array_equal(variable.numpy(), pretrained[place].numpy()):
+            arrays[key] = variable.numpy().astype(np.float16)
+    with atomic_file(file) as partial:
+        partial.write_bytes(safetensors.numpy.save(arrays))
+
+
+def unpack(entry: Entry, file: Path, backbone_weights: PathLike | None = None) -> keras.Model:
+    """The trained model."""
+    # The file takes the place of every other source of weights but the backbone's.
+    config = {key: None if key.endswith("_weights") else value for key, value in entry.presets["paper"].config.items()}
+    model = pkgutil.resolve_name(entry.builder)(name=entry.name, **config | {"backbone_weights": backbone_weights})
+    try:
+        arrays = safetensors.numpy.load_file(file)
+        for key, variable in _variables(model).items():
+            if key in arrays or f"{mobilenet.NAME}/" not in key:
+                variable.assign(arrays[key].astype(np.float32))
+    except (KeyError, ValueError, safetensors.SafetensorError) as error:
+        raise InputError(f"{file} is damaged ({error}). Install zoo360 again.") from error
+    return model
+
+
+def _variables(model: keras.Model) -> dict[str, keras.Variable]:
+    found: dict[str, keras.Variable] = {}
+    for layer in model.layers:
+        named = _variables(layer) if isinstance(layer, keras.Model) else {v.name: v for v in layer.weights}
+        found |= {f"{layer.name}/{key}": variable for key, variable in named.items()}
+    return found

@@ -1,0 +1,1 @@
+"""How each set of shipped weights is made."""

@@ -1,0 +1,1 @@
+"""Generated scenes, and the small sets of records that the `demo` presets learn."""

@@ -1,0 +1,1 @@
+"""For each kind of model: its examples, its loss and its validation."""

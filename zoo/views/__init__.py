@@ -1,1 +1,0 @@
-"""The view-scoring task: how its models are trained and called."""
