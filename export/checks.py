@@ -17,7 +17,7 @@ from serving.session import GraphError, Session
 
 TOLERANCE = 1e-4
 """Of an output's largest value, or of 1 if that is more."""
-CHOICES = ("best_view",)
+CHOICES = ("best_view", "candidate_views")
 """Outputs picked by argmax, where rounding may settle a tie either way. The scores behind them are compared."""
 PYTHON_OPS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 
@@ -31,7 +31,7 @@ def read_meta_graph(folder: Path) -> Any:
 
 
 def check_signatures(graph: Graph, last: Path) -> None:
-    """Refuse a model that callers of the last version could not call in the same way."""
+    """Refuse a model that callers of the last version could not call in the same way. New signatures break nobody."""
     old = {
         name: (_describe(definition.inputs), _describe(definition.outputs))
         for name, definition in read_meta_graph(last).signature_def.items()
@@ -41,9 +41,10 @@ def check_signatures(graph: Graph, last: Path) -> None:
         name: (_describe(signature.inputs), _describe(signature.function.structured_outputs))
         for name, signature in graph.signatures.items()
     }
-    for name in sorted(old.keys() | new.keys()):
-        if old.get(name) != new.get(name):
-            was, now = (" -> ".join(each.get(name, ["absent"])) for each in (old, new))
+    for name in sorted(old):
+        if old[name] != new.get(name):
+            was = " -> ".join(old[name])
+            now = " -> ".join(new.get(name, ["absent"]))
             raise InputError(
                 f"The signatures differ from those of {last}, which would break its callers: "
                 f"{name} was {was}, and would be {now}. Give another --name."

@@ -113,6 +113,22 @@ def test_other_signatures_and_a_broken_config_are_refused_and_change_nothing(tmp
     assert contents(tmp_path) == before
 
 
+def test_a_new_version_may_add_a_signature_and_may_not_drop_one(tmp_path, monkeypatch):
+    def save_all_but_one(graph, folder):
+        del graph.signatures["serving_default_bytes"]
+        save(graph, folder)
+
+    save = Graph.save
+    with monkeypatch.context() as patch:
+        patch.setattr(Graph, "save", save_all_but_one)
+        export_model(toy(), tmp_path)
+    second = export_model(toy(), tmp_path)
+    graph = Graph(toy())
+    del graph.signatures["serving_default_bytes"]
+    with pytest.raises(InputError, match=r"serving_default_bytes was .* would be absent"):
+        checks.check_signatures(graph, second)
+
+
 def test_a_version_is_hidden_until_checked_and_has_a_warm_up_for_each_signature(tmp_path, monkeypatch):
     seen, check = [], checks.check_results
     monkeypatch.setattr(checks, "check_results", lambda *a: (check(*a), seen.extend((tmp_path / "toy").iterdir())))
