@@ -18,6 +18,7 @@ from pano360.source.opening import Source, open_source
 from pano360.support.outputs import PathLike, check_file
 from pano360.support.prefetch import Prefetcher
 from pano360.support.progress import progress
+from pano360.support.provenance import Mark
 from pano360.writing.encoders import (
     PICTURE_OUTPUTS,
     VIDEO_OUTPUTS,
@@ -28,6 +29,8 @@ from pano360.writing.encoders import (
     write_video,
 )
 
+REEL = "reel"
+"""The kind in the `Mark` of a rendered video or picture."""
 _OVERRUN = 0.5
 """A shot may end this many seconds after the last frame: players show a length that includes the sound."""
 
@@ -51,6 +54,7 @@ def render(plan: Plan | PathLike, out: PathLike, aspect: str | None = None, size
     check_output(out, source)
     size = output_size(source, aspect, size)
     camera = Camera(source, size)
+    mark = Mark.of(REEL, [source.path])
 
     def view_at(shot: Shot, time: float) -> View:
         view = shot.view_at(time)
@@ -58,7 +62,8 @@ def render(plan: Plan | PathLike, out: PathLike, aspect: str | None = None, size
 
     if source.is_still:
         with Decoder(source.track) as decoder:
-            write_picture(out, camera.picture(decoder.at(0).picture, view_at(plan.shots[0], plan.shots[0].start)))
+            first_view = view_at(plan.shots[0], plan.shots[0].start)
+            write_picture(out, camera.picture(decoder.at(0).picture, first_view), mark=mark)
         return Path(out)
 
     # All decoding stays off the main thread, where PyAV can swallow a Ctrl-C that lands on the end of a stream.
@@ -71,7 +76,7 @@ def render(plan: Plan | PathLike, out: PathLike, aspect: str | None = None, size
 
     _check_times(plan, source)
     with (
-        write_video(out, size, source.rate, sound=source) as video,
+        write_video(out, size, source.rate, sound=source, mark=mark) as video,
         Prefetcher(views(video), depth=8) as frames,
         progress("Rendering", round(plan.duration * source.rate), unit="frame") as bar,
     ):

@@ -1,6 +1,8 @@
 """The one reader for videos and pictures, 360 or flat."""
 
 import functools
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -125,8 +127,11 @@ def open_flat(path: PathLike) -> Source:
     return Source(track, None)
 
 
-def media_files(folder: PathLike) -> list[Path]:
-    """The videos and pictures in a folder and its subfolders, sorted, without hidden ones."""
+def media_files(folder: PathLike, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
+    """The videos and pictures in a folder and its subfolders, sorted, without hidden ones.
+
+    A folder that cannot be listed raises `OSError`, unless `on_error` is given to take the error.
+    """
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
@@ -137,10 +142,17 @@ def media_files(folder: PathLike) -> list[Path]:
         if current.resolve() in seen:
             continue
         seen.add(current.resolve())
-        for entry in sorted(current.iterdir(), reverse=True):
+        try:
+            entries = sorted(current.iterdir(), reverse=True)
+        except OSError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+            continue
+        for entry in entries:
             if entry.name.startswith("."):
                 continue
-            if entry.is_dir():
+            if os.path.isdir(entry):  # noqa: PTH112 (never raises)
                 pending.append(entry)
             elif entry.suffix.lower() in suffixes:
                 found.append(entry)

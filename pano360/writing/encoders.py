@@ -20,7 +20,8 @@ from pano360.shapes import Size, check_size
 from pano360.source.colour import BT709, rgb_to_video
 from pano360.source.opening import Source
 from pano360.source.sound import SAMPLE_RATE, Soundtrack, fade_out
-from pano360.support.outputs import PathLike, atomic_file, naming_failure
+from pano360.support.outputs import PathLike, naming_failure
+from pano360.support.provenance import Mark, marked_file
 
 VIDEO_OUTPUTS = (".mp4", ".m4v", ".mov")
 PICTURE_OUTPUTS = (".jpg", ".jpeg", ".png")
@@ -109,6 +110,7 @@ def write_video(
     sound: Source | None = None,
     start: float = 0.0,
     quick: bool = False,
+    mark: Mark | None = None,
 ) -> Iterator[VideoWriter]:
     """Write H.264 in MP4. The file appears when the block ends without an error.
 
@@ -118,6 +120,7 @@ def write_video(
         spherical: Tag the video as an equirectangular sphere.
         sound: A source whose sound, if it has any, runs along from `start` seconds, as stereo.
         quick: Encode with `QUICK_OPTIONS`.
+        mark: What the video is and was made from, by which a command knows it as its own.
 
     Example:
         with write_video("out.mp4", (1024, 512), source.rate, spherical=True, sound=source) as video:
@@ -129,7 +132,7 @@ def write_video(
     check_video_size(size)
     with contextlib.ExitStack() as stack:
         soundtrack = stack.enter_context(Soundtrack(sound, rate)) if sound and sound.track.has_sound else None
-        partial = stack.enter_context(atomic_file(path))
+        partial = stack.enter_context(marked_file(path, mark))
         with _writing(path):
             options = {} if spherical else {"movflags": "+faststart"}
             container = av.open(f"file:{partial}", "w", container_options=options)
@@ -147,17 +150,17 @@ def write_video(
                 boxes.add_to_video_track(partial, boxes.EQUIRECTANGULAR)
 
 
-def write_picture(path: PathLike, image: np.ndarray, *, spherical: bool = False) -> None:
+def write_picture(path: PathLike, image: np.ndarray, *, spherical: bool = False, mark: Mark | None = None) -> None:
     """Write RGB (h, w, 3) or grey (h, w) pixels as JPEG or PNG, by the suffix. PNG also takes uint16.
 
-    With `spherical`, a JPEG is tagged as a Photo Sphere.
+    With `spherical`, a JPEG is tagged as a Photo Sphere. `mark` is as for `write_video`.
     """
     path = Path(path)
     check_suffix(path, PICTURE_OUTPUTS)
     data = encode_picture(image, path.suffix)
     if spherical and path.suffix.lower() != ".png":
         data = add_photo_sphere(data, (image.shape[1], image.shape[0]))
-    with atomic_file(path) as partial, _writing(path):
+    with marked_file(path, mark) as partial, _writing(path):
         partial.write_bytes(data)
 
 
