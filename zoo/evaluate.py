@@ -4,9 +4,10 @@ import argparse
 import pkgutil
 from pathlib import Path
 
-from pano360.support.command import Parser, log, positive_float, positive_int, run
+from pano360.support.command import Parser, add_overwrite, log, positive_float, positive_int, run
 from pano360.support.outputs import check_file, check_folder
 from tfrecords.manifest import TRAIN, VALIDATION, check_present
+from zoo.evaluation.result_files import ResultFolder, mark_of_annotations, mark_of_records
 from zoo.models.loading import locate
 
 
@@ -44,26 +45,33 @@ def parser() -> Parser:
         add[kind]("--refine", action="store_true", help="search as zoo.highlight does, not as the paper does")
     for kind in summaries:
         add[kind]("--out", default="evaluation", metavar="DIR", help="for the JSON and the plots (evaluation)")
+        add_overwrite(commands.choices[kind])
     return top
 
 
 def main() -> None:
     arguments = vars(parser().parse_args())
-    kind, out = arguments.pop("kind"), arguments.pop("out")
+    kind, out, overwrite = arguments.pop("kind"), arguments.pop("out"), arguments.pop("overwrite")
     check_folder(out)
     check_file(Path(out, f"{kind}.json"), [*arguments.get("predictions", ()), arguments.get("annotations", out)])
     for model in arguments.get("models", ()):
         locate(model)
     if "data" in arguments:
         check_present(arguments["data"])
+        mark = mark_of_records(arguments["data"])
+    else:
+        mark = mark_of_annotations(arguments["annotations"])
+    results = ResultFolder(Path(out), mark, overwrite)
+    if mark.sources:  # Otherwise the annotations are missing, which the evaluation says at once.
+        results.check(f"{kind}.json", f"{kind}.png")
     if arguments.get("split") == "all":
         arguments["split"] = None
     table = pkgutil.resolve_name(f"zoo.evaluation.{kind}:evaluate_{kind}")(**arguments)
     print(table)
 
-    from zoo.evaluation.plots import save
+    from zoo.evaluation.plots import files_of
 
-    log.info("Wrote %s", ", ".join(map(str, save(table, out))))
+    log.info("Wrote %s", ", ".join(map(str, results.write(files_of(table)))))
 
 
 if __name__ == "__main__":

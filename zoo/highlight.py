@@ -4,7 +4,7 @@ import argparse
 import math
 
 from pano360.shapes import parse_size
-from pano360.support.command import Parser, positive_float, positive_int, run
+from pano360.support.command import Parser, add_overwrite, positive_float, positive_int, run
 
 
 def main() -> None:
@@ -25,15 +25,17 @@ def main() -> None:
     add("--plan-only", action="store_true", help="write the plan and nothing else")
     add("--server", metavar="HOST:PORT", help="score on this TF Serving server")
     add("--out", metavar="FILE.mp4", help="NAME.reel.mp4 by default; the plan and the report go beside it")
+    add_overwrite(parser)
     arguments = vars(parser.parse_args())
-    video, out, plan_only = arguments.pop("video"), arguments.pop("out", None), arguments.pop("plan_only", False)
+    video, out = arguments.pop("video"), arguments.pop("out", None)
+    plan_only, overwrite = arguments.pop("plan_only", False), arguments.pop("overwrite")
     size = parse_size(arguments.pop("size")) if "size" in arguments else None
     if size is not None:
         arguments.setdefault("aspect", "{}:{}".format(*(side // math.gcd(*size) for side in size)))
 
     from zoo.highlights.job import ReelRequest, make_reel
 
-    make_reel(video, ReelRequest(**arguments), out, size, plan_only)
+    make_reel(video, ReelRequest(**arguments), out, size, plan_only, overwrite)
 
 
 if __name__ == "__main__":

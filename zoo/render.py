@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import pano360
 from pano360.shapes import parse_size
-from pano360.support.command import Parser, run
+from pano360.support.command import Parser, add_overwrite, run
+from zoo.highlights.reel_files import render_reel
 
 
 def main() -> None:
@@ -15,9 +15,11 @@ def main() -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE.mp4", help="the video; for a still source, .jpg or .png"
     )
+    add_overwrite(parser)
     arguments = parser.parse_args()
     size = None if arguments.size is None else parse_size(arguments.size)
-    print(f"Wrote {pano360.render(arguments.plan, arguments.out, arguments.aspect, size)}")
+    reel = render_reel(arguments.plan, arguments.out, arguments.aspect, size, arguments.overwrite)
+    print(f"Wrote {reel}")
 
 
 if __name__ == "__main__":

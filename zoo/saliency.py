@@ -2,7 +2,7 @@
 
 import argparse
 
-from pano360.support.command import Parser, positive_float, positive_int, run
+from pano360.support.command import Parser, add_overwrite, positive_float, positive_int, run
 
 
 def main() -> None:
@@ -17,12 +17,13 @@ def main() -> None:
     add("--layout", metavar="NAME", help="how the sphere is stored, if the file does not show it")
     add("--server", metavar="HOST:PORT", help="predict on this TF Serving server")
     add("--out", default="saliency", metavar="DIR", help="the folder for the results (saliency)")
+    add_overwrite(parser)
     arguments = vars(parser.parse_args())
-    inputs, out = arguments.pop("inputs"), arguments.pop("out")
+    inputs, out, overwrite = arguments.pop("inputs"), arguments.pop("out"), arguments.pop("overwrite")
 
     from zoo.gaze.job import Request, write_saliency
 
-    write_saliency(inputs, out, Request(**arguments))
+    write_saliency(inputs, out, Request(**arguments), overwrite)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pano360.coordinates import wrap_yaw
-from pano360.errors import InputError, OutputError
+from pano360.errors import InputError
 from pano360.layouts.layout import Layout
 from pano360.plan.strict_json import check_keys, list_of, quoted, read_json, text_of, within
 from pano360.rectilinear import View
@@ -124,7 +124,7 @@ class Plan:
             for shot in self.shots
         ]
         if replaceable:
-            head["checksum"] = _checksum(head | {"shots": shots})
+            head["checksum"] = checksum(head | {"shots": shots})
         fields = "".join(f'  "{key}": {json.dumps(value, ensure_ascii=False)},\n' for key, value in head.items())
         body = json.dumps(shots)[1:-1].replace('{"time"', '\n      {"time"').replace('{"start"', '\n    {"start"')
         text = f'{{\n{fields}  "shots": [{body}\n  ]\n}}\n'.replace(", \n", ",\n")
@@ -132,22 +132,8 @@ class Plan:
         return text.encode("utf-8", "backslashreplace").decode("utf-8")
 
 
-def check_replaceable(path: PathLike) -> None:
-    """Raise `OutputError` if a file at `path` is anything but a plan saved as replaceable, and unchanged since."""
-    path = Path(path)
-    if not path.exists():
-        return
-    try:
-        data = read_json(path)
-    except InputError:
-        data = None
-    if not isinstance(data, dict) or data.pop("checksum", None) != _checksum(data):
-        raise OutputError(
-            f"{path} was edited or written by hand, and would be replaced. Move it, or give another output name."
-        )
-
-
-def _checksum(data: dict[str, Any]) -> str:
+def checksum(data: dict[str, Any]) -> str:
+    """A digest of a plan file's values, whatever their order and spacing."""
     return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:16]
 
 

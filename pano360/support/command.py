@@ -47,6 +47,12 @@ def run(main: Callable[[], None]) -> None:
         sys.exit(130)
 
 
+def add_overwrite(parser: argparse.ArgumentParser) -> None:
+    """Add `--overwrite` to a command that otherwise replaces only its own earlier results for the same source."""
+    meaning = "replace any file but an input, and not just earlier results for the same source"
+    parser.add_argument("--overwrite", action="store_true", default=False, help=meaning)
+
+
 def positive_int(text: str) -> int:
     """An argument type: a whole number above zero."""
     if not text.isdecimal() or int(text) == 0:

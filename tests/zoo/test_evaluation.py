@@ -8,9 +8,10 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from support.commands import refusal, run
 
 import zoo
-from pano360.errors import InputError
+from pano360.errors import InputError, OutputError
 from pano360.plan import Keyframe, Plan, Shot
 from tfrecords.triplets.index import ViewIndex
+from zoo.evaluate import main as evaluate_command
 from zoo.evaluation.accuracy import accuracies
 from zoo.evaluation.cameras import Trajectory
 from zoo.evaluation.highlights import average_precision, evaluate_highlights
@@ -138,6 +139,24 @@ def test_a_file_is_neither_hidden_by_a_method_nor_overwritten(dataset, tmp_path)
     assert list(evaluate_views(annotations, ["center"], dataset, [file]).rows) == ["center", "center (2)"]
     flags = "--annotations", annotations, "--predictions", file.rename(tmp_path / "views.json"), "--out", tmp_path
     assert "also an input" in refusal("zoo.evaluate", "views", *flags)
+
+
+def test_only_an_evaluation_on_the_same_annotations_is_replaced(dataset, tmp_path, monkeypatch):
+    def evaluate(annotations, *flags):
+        words = "views", "--annotations", annotations, "--predictions", dataset / "tool.json", "--out", tmp_path
+        monkeypatch.setattr("sys.argv", ["zoo.evaluate", *map(str, words), *flags])
+        evaluate_command()
+
+    annotations = dataset / "human_edit.json"
+    (tmp_path / "views.png").write_text("mine")
+    with pytest.raises(OutputError, match=r"views\.png is not marked"):
+        evaluate(annotations)
+    evaluate(annotations, "--overwrite")
+    evaluate(annotations)
+    assert list(json.loads((tmp_path / "views.json").read_text())["rows"]) == ["tool"]
+    (tmp_path / "other.json").write_text(json.dumps({"a": json.loads(annotations.read_text())["a"]}))
+    with pytest.raises(OutputError, match="another source"):
+        evaluate(tmp_path / "other.json")
 
 
 @pytest.mark.parametrize(

@@ -142,17 +142,6 @@ def test_an_edited_plan_is_never_replaced(trained_cvs, video, cached, tmp_path):
     assert json.loads((tmp_path / "reel.json").read_bytes()) == edited
 
 
-def test_files_that_were_not_named_are_replaced_only_if_they_are_ours(
-    trained_cvs, video, finished, tmp_path, monkeypatch
-):
-    monkeypatch.chdir(finished)
-    with pytest.raises(OutputError, match="may not be of"):
-        make_reel(shutil.copy(video, tmp_path), ReelRequest(trained_cvs))
-    (tmp_path / "wedding.html").write_text("<h1>Our day</h1>")
-    with pytest.raises(OutputError, match="not a report"):
-        make_reel(video, ReelRequest(trained_cvs), tmp_path / "wedding.mp4")
-
-
 def test_bad_requests_get_one_line_at_once(trained_cvs, video, tmp_path):
     files = {"empty.mp4": b"", "text.mp4": b"not a video", "cut.mp4": video.read_bytes()[:20_000]}
     for name, content in files.items():

@@ -1,4 +1,5 @@
 import threading
+from pathlib import Path
 
 import av
 import keras
@@ -177,17 +178,56 @@ def test_a_video_that_is_given_under_two_names_is_mapped_twice(tmp_path, still_m
 
 def test_the_users_own_arrays_are_not_replaced(tmp_path, still_model):
     np.savez(tmp_path / "a.npz", gaze=[1, 2])
-    with pytest.raises(OutputError, match="not a file of saliency maps"):
+    with pytest.raises(OutputError, match="not marked"):
         write_saliency([save_spot(tmp_path / "a.png")], tmp_path, Request(still_model))
     assert np.load(tmp_path / "a.npz")["gaze"].tolist() == [1, 2]
 
 
+def test_results_of_another_source_with_the_same_name_need_overwrite(tmp_path, still_model):
+    first, second = save_spot(tmp_path / "1" / "a.png", -90), save_spot(tmp_path / "2" / "a.png", 90)
+    for _ in range(2):
+        maps, drawn = write_saliency([first], tmp_path, Request(still_model))
+    assert "a.npz was made from another source" in refusal("zoo.saliency", second, "--out", tmp_path)
+    assert centre(np.load(maps)["maps"][0])[0] == pytest.approx(-90, abs=3)
+    write_saliency([second], tmp_path, Request(still_model), overwrite=True)
+    assert centre(np.load(maps)["maps"][0])[0] == pytest.approx(90, abs=3)
+    save_spot(drawn)
+    write_saliency([second], tmp_path, Request(still_model, overlay=False))
+    with pytest.raises(OutputError, match=r"a\.saliency\.jpg is not marked"):
+        write_saliency([second], tmp_path, Request(still_model))
+
+
+def test_broken_links_and_a_closed_subfolder_stop_no_other_file(tmp_path, still_model, monkeypatch):
+    folder, listing = save_spot(tmp_path / "in" / "a.png").parent, Path.iterdir
+    (folder / "a.mp4").symlink_to("gone.mp4")
+    (folder / "loop.mp4").symlink_to("loop.mp4")
+    (folder / "closed").mkdir()
+
+    def refuse_closed(path):
+        if path.name == "closed":
+            raise PermissionError(13, "Permission denied", str(path))
+        return listing(path)
+
+    monkeypatch.setattr(Path, "iterdir", refuse_closed)
+    with pytest.raises(InputError, match=r"3 of 4 files failed.*closed: Permission.*a\.mp4.*loop\.mp4"):
+        write_saliency([folder], tmp_path / "out", Request(still_model))
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["a.npz", "a.saliency.jpg"]
+
+
+def test_a_raw_file_beside_its_export_is_passed_over(tmp_path, still_model):
+    picture = save_spot(tmp_path / "in" / "a.jpg")
+    picture.with_suffix(".insp").write_bytes(picture.read_bytes())
+    written = write_saliency([picture.parent], tmp_path / "out", Request(still_model))
+    assert [file.name for file in written] == ["a.npz", "a.saliency.jpg"]
+
+
 def test_no_result_replaces_another_or_an_input(tmp_path, still_model):
     first, second, third = (save_spot(tmp_path / name) for name in ("a.png", "a.jpg", "a.saliency.jpg"))
-    with pytest.raises(OutputError, match="would both write"):
-        write_saliency([first, second], tmp_path, Request(still_model))
+    with pytest.raises(InputError, match=r"2 of 3 files failed.*would both write"):
+        write_saliency([first, second, save_spot(tmp_path / "b.png")], tmp_path, Request(still_model))
+    assert [file.name for file in tmp_path.glob("*.npz")] == ["b.npz"]
     with pytest.raises(OutputError, match="also an input"):
-        write_saliency([first, third], tmp_path, Request(still_model))
+        write_saliency([first, third], tmp_path, Request(still_model), overwrite=True)
 
 
 @pytest.mark.parametrize(

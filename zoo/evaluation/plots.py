@@ -2,25 +2,19 @@
 
 import io
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from pano360.support.outputs import PathLike, atomic_file
 from zoo.evaluation.table import Table
 
 CURVES = ("cc", "nss", "auc_judd")
 """The metrics that are plotted by horizon."""
 
 
-def save(table: Table, folder: PathLike) -> list[Path]:
-    """Write NAME.json, NAME.png and the table's own pictures into a folder."""
-    files = {f"{table.name}.json": table.to_json().encode(), f"{table.name}.png": bar_chart(table), **table.pictures}
-    for name, content in files.items():
-        with atomic_file(Path(folder, name)) as partial:
-            partial.write_bytes(content)
-    return [Path(folder, name) for name in files]
+def files_of(table: Table) -> dict[str, bytes]:
+    """The content of NAME.json, NAME.png and the table's own pictures, by file name."""
+    return {f"{table.name}.json": table.to_json().encode(), f"{table.name}.png": bar_chart(table), **table.pictures}
 
 
 def bar_chart(table: Table) -> bytes:

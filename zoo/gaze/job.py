@@ -80,14 +80,17 @@ def predict_saliency(
 
 
 def write_saliency(
-    inputs: Iterable[PathLike], out: PathLike = "saliency", request: Request | None = None
+    inputs: Iterable[PathLike], out: PathLike = "saliency", request: Request | None = None, overwrite: bool = False
 ) -> list[Path]:
     """For each `NAME.ext` among files and folders, write `NAME.npz` and `NAME.saliency.jpg` or `.mp4` in `out`.
+
+    Without `overwrite`, only earlier results for the same source are replaced, and any other file in the way raises
+    `OutputError` before the work starts.
 
     Returns the files written. Sources that cannot be read raise `InputError`, after all the others are done.
     """
     request = request or Request()
-    targets, failed = find_targets(inputs, Path(out), request.layout)
+    targets, failed = find_targets(inputs, Path(out), request.layout, request.overlay, overwrite)
     total, written = len(targets) + len(failed), []
     if targets:
         reader = Reader(targets[0].source, request.rate, request.overlay, request.width)
@@ -102,7 +105,7 @@ def write_saliency(
                 except InputError as error:
                     failed.append(str(error))
                     continue
-                files = [target.maps, target.overlay] if request.overlay else [target.maps]
+                files = list(target.outputs)
                 log.info("Wrote %s", " and ".join(map(str, files)))
                 written += files
     if failed:
@@ -121,18 +124,18 @@ def _open_mapper(model: ModelLike, server: str | None) -> Iterator[Mapper]:
 def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
     source = target.source
     saliency, _ = mapper.advance(source.picture(size=mapper.size), mapper.start(request.facing), source.coverage)
-    with write_maps(target.maps) as add:
+    with write_maps(target.maps, target.maps_mark) as add:
         add(0.0, saliency)
-        if request.overlay:
+        if target.overlay:
             image = source.picture(size=overlay_size(source, request.width))
-            write_picture(target.overlay, overlay(image, saliency), spherical=True)
+            write_picture(target.overlay, overlay(image, saliency), spherical=True, mark=target.overlay_mark)
 
 
 def _write_video(mapper: Mapper, target: Target, request: Request, reader: Reader) -> None:
     source, size = target.source, overlay_size(target.source, request.width)
     samples, clock = reader.read(source, mapper)
     count = math.ceil(source.duration * clock.frame_rate)
-    with samples, write_maps(target.maps) as add:
+    with samples, write_maps(target.maps, target.maps_mark) as add:
 
         def stored() -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
             shown = progress(source.path.name, count, samples, unit="frame")
@@ -141,9 +144,11 @@ def _write_video(mapper: Mapper, target: Target, request: Request, reader: Reade
                     add(*item)
                 yield sample, due
 
-        if not request.overlay:
+        if not target.overlay:
             deque(stored(), maxlen=0)
             return
-        with write_video(target.overlay, size, source.rate, spherical=True, sound=source, quick=True) as video:
+        with write_video(
+            target.overlay, size, source.rate, spherical=True, sound=source, quick=True, mark=target.overlay_mark
+        ) as video:
             for frame, saliency in blend(stored()):
                 video.write(overlay_frame(Colour().to_video(frame, size), saliency))

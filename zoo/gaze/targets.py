@@ -1,62 +1,120 @@
 """Which files a saliency job reads, and what it writes for each."""
 
+import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from pano360.errors import InputError, OutputError
+from pano360.errors import InputError
+from pano360.layouts.recognition import RAW_SUFFIXES
 from pano360.source import Source, media_files, open_source
+from pano360.support.command import log
 from pano360.support.outputs import PathLike, check_file, check_folder
-from zoo.gaze.map_file import check_maps_replaceable
+from pano360.support.provenance import Mark, check_ours
 
-OVERLAY_MARK = ".saliency"
+OVERLAY_SUFFIX = ".saliency"
+"""What an overlay's name has between the source's name and its format's suffix."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """A checked source, and the names of its maps and its overlay."""
+    """A checked source, and the names of its maps and its overlay.
+
+    Attributes:
+        overlay: None if no overlay is drawn.
+        maps_mark: The mark for the file of maps.
+    """
 
     source: Source
     maps: Path
-    overlay: Path
+    overlay: Path | None
+    maps_mark: Mark
+
+    @property
+    def overlay_mark(self) -> Mark:
+        return Mark("overlay", self.maps_mark.sources)
+
+    @property
+    def outputs(self) -> dict[Path, Mark]:
+        """The files to write, and the mark for each."""
+        return {self.maps: self.maps_mark} | ({self.overlay: self.overlay_mark} if self.overlay else {})
 
 
-def find_targets(inputs: Iterable[PathLike], out: Path, layout: str | None) -> tuple[list[Target], list[str]]:
-    """The targets of files and folders, and a line for each file that cannot be read."""
+def find_targets(
+    inputs: Iterable[PathLike], out: Path, layout: str | None, overlay: bool, overwrite: bool
+) -> tuple[list[Target], list[str]]:
+    """The targets of files and folders, and a line for each file that cannot be mapped.
+
+    Raises `OutputError` if a result would replace an input or, without `overwrite`, anything but an earlier result
+    for the same source.
+    """
     check_folder(out)
-    named: dict[str, tuple[Path, Path]] = {}
-    for path, name in _files(inputs):
-        # Names that differ only in case are one file on Windows and macOS.
-        other, _ = named.setdefault(str(name).casefold(), (path, name))
-        if not other.samefile(path):
-            raise OutputError(f"{other} and {path} would both write {out / name}.npz. Run them with different --out.")
-    targets, unreadable = [], []
-    given = {path.resolve() for path, _ in named.values()}
-    for path, name in named.values():
+    failures: list[str] = []
+    # Names that differ only in case are one file on Windows and macOS.
+    by_name: dict[str, dict[str, tuple[Path, Path]]] = defaultdict(dict)
+    for path, name in _files(inputs, failures):
+        by_name[str(name).casefold()].setdefault(os.path.realpath(path), (path, name))
+
+    targets = []
+    for namesakes in by_name.values():
+        names = dict(namesakes.values())
+        sources = _open_readable(list(names), layout, failures)
+        if len(sources) > 1:
+            first, second = (source.path for source in sources[:2])
+            failures += [
+                f"{source.path} was left out: {first} and {second} would both write {out / names[first]}.npz. "
+                "Run them with different --out."
+                for source in sources
+            ]
+        elif sources:
+            targets.append(_target(sources[0], out / names[sources[0].path], overlay))
+
+    given = {real_path for namesakes in by_name.values() for real_path in namesakes}
+    for target in targets:
+        for output, mark in target.outputs.items():
+            check_file(output, given & {os.path.realpath(output)})
+            if not overwrite:
+                check_ours(output, mark)
+    return targets, failures
+
+
+def _target(source: Source, stem: Path, overlay: bool) -> Target:
+    overlay_file = Path(f"{stem}{OVERLAY_SUFFIX}{'.jpg' if source.is_still else '.mp4'}")
+    return Target(source, Path(f"{stem}.npz"), overlay_file if overlay else None, Mark.of("maps", [source.path]))
+
+
+def _open_readable(namesakes: list[Path], layout: str | None, failures: list[str]) -> list[Source]:
+    """Open files that share a name. A raw camera file among them is no failure if its export can be read."""
+    sources, errors = [], {}
+    for path in namesakes:
         try:
-            source = open_source(path, layout)
+            sources.append(open_source(path, layout))
         except InputError as error:
-            unreadable.append(str(error))
-            continue
-        suffix = ".jpg" if source.is_still else ".mp4"
-        target = Target(source, out / f"{name}.npz", out / f"{name}{OVERLAY_MARK}{suffix}")
-        for output in target.maps, target.overlay:
-            check_file(output, given & {output.resolve()})
-        if target.maps.exists():
-            check_maps_replaceable(target.maps)
-        targets.append(target)
-    return targets, unreadable
+            errors[path] = str(error)
+        except OSError as error:
+            errors[path] = f"Cannot read {path}: {error.strerror}."
+    for path, message in errors.items():
+        if sources and path.suffix.lower() in RAW_SUFFIXES:
+            log.info("Passing over the raw file %s for its export %s", path, sources[0].path)
+        else:
+            failures.append(message)
+    return sources
 
 
-def _files(inputs: Iterable[PathLike]) -> Iterator[tuple[Path, Path]]:
+def _files(inputs: Iterable[PathLike], failures: list[str]) -> Iterator[tuple[Path, Path]]:
     """Each file, and its name without suffix: within a folder, its path from there."""
+
+    def note_unlisted(error: OSError) -> None:
+        failures.append(f"Cannot read {error.filename}: {error.strerror}.")
+
     for path in map(Path, inputs):
         if path.is_dir():
-            files = [file for file in media_files(path) if not file.stem.endswith(OVERLAY_MARK)]
-            if not files:
+            files = [file for file in media_files(path, note_unlisted) if not file.stem.endswith(OVERLAY_SUFFIX)]
+            if not files and not failures:
                 raise InputError(f"{path} holds no videos or pictures.")
             yield from ((file, file.relative_to(path).with_suffix("")) for file in files)
-        elif path.exists():
+        elif os.path.lexists(path):
             yield path, Path(path.stem)
         else:
             raise InputError(f"{path} does not exist.")

@@ -1,25 +1,25 @@
 """The highlight jobs: a plan, one best view, or a whole reel with its plan and report."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pano360.errors import InputError, OutputError
-from pano360.plan import Plan, check_replaceable
+from pano360.errors import InputError
+from pano360.plan import Plan
 from pano360.rectilinear import View
-from pano360.rendering import check_output, output_size, render
+from pano360.rendering import output_size, render
 from pano360.segments import Segment
 from pano360.shapes import Size, parse_aspect
 from pano360.source import Source, open_source
 from pano360.support.command import log
-from pano360.support.outputs import PathLike, check_file
+from pano360.support.outputs import PathLike
 from zoo.highlights.camera import shots_of, takes_of
 from zoo.highlights.findings import Pick
 from zoo.highlights.framing import reframed
 from zoo.highlights.path import smooth_path
-from zoo.highlights.report import check_report, write_report
+from zoo.highlights.reel_files import ReelFiles
+from zoo.highlights.report import write_report
 from zoo.highlights.scan import scan
 from zoo.highlights.search import ViewSearch
 from zoo.highlights.selection import Length, select
@@ -87,39 +87,27 @@ def make_reel(
     out: PathLike | None = None,
     size: Size | None = None,
     plan_only: bool = False,
+    overwrite: bool = False,
 ) -> Plan:
     """Write a reel, and its plan and report beside it. For a still panorama the reel is a picture.
 
-    Every output is checked before the work starts. A plan that the user has edited is never replaced.
+    Every output is checked before the work starts. Without `overwrite`, only our own earlier files for the same source
+    are replaced, and only if they have not been edited.
     """
     source = open_source(video, request.layout)
-    named, out = out is not None, out or source.path.stem + (".view.jpg" if source.is_still else ".reel.mp4")
-    check_file(out, [source.path])
-    out = Path(out)
-    plan_file, report_file = out.with_suffix(".json"), out.with_suffix(".html")
-    if not plan_only:
-        check_output(out, source)
-        check_report(report_file)
+    files = ReelFiles.of(source, out)
+    files.check(source, plan_only, overwrite)
     size = output_size(source, request.aspect, size)
-    check_file(plan_file, [source.path])
-    check_replaceable(plan_file)
-    if not named and (plan_file.exists() or out.exists()) and not _is_plan_of(plan_file, source):
-        taken = plan_file if plan_file.exists() else out
-        raise OutputError(f"{taken} may not be of {source.path}, and would be replaced. Move it, or give --out.")
     plan, path, takes = _plan(source, request)
-    check_replaceable(plan_file)  # Scoring may have taken an hour.
-    plan.save(plan_file, replaceable=True)
+    files.check(source, plan_only, overwrite)  # Scoring may have taken an hour.
+    plan.save(files.plan, replaceable=True)
     if plan_only:
-        log.info("Wrote %s", plan_file)
+        log.info("Wrote %s", files.plan)
         return plan
-    render(plan, out, size=size)
-    write_report(report_file, source, plan, path, takes)
-    log.info("Wrote %s, with its plan %s and its report %s", out, plan_file.name, report_file.name)
+    render(plan, files.reel, size=size)
+    write_report(files.report, source, plan, path, takes)
+    log.info("Wrote %s, with its plan %s and its report %s", files.reel, files.plan.name, files.report.name)
     return plan
-
-
-def _is_plan_of(file: Path, source: Source) -> bool:
-    return file.exists() and Plan.load(file).source.resolve() == source.path.resolve()
 
 
 def _plan(source: Source, request: ReelRequest) -> tuple[Plan, list[Pick], list[list[Pick]]]:

@@ -3,7 +3,6 @@
 import base64
 from collections.abc import Sequence
 from importlib import resources
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -11,29 +10,20 @@ import jinja2
 import numpy as np
 
 from pano360.coordinates import to_angles
-from pano360.errors import OutputError
 from pano360.plan import Plan, Shot
 from pano360.projection import project
 from pano360.rectilinear import View, view_to_sphere
 from pano360.rendering.overlay import overlay
 from pano360.shapes import parse_aspect
 from pano360.source import Source
-from pano360.support.outputs import PathLike, atomic_file, check_file
+from pano360.support.outputs import PathLike
+from pano360.support.provenance import Mark, marked_file
 from pano360.writing import encode_picture
 from zoo.highlights.findings import Pick
+from zoo.highlights.reel_files import REPORT
 
-MARK = b'<meta name="generator" content="zoo360">'
 PANORAMA = (1536, 768)
 MAP = (640, 320)
-
-
-def check_report(out: Path) -> None:
-    """Refuse a name that cannot be written, or that another page has."""
-    check_file(out)
-    if out.exists():
-        with out.open("rb") as page:
-            if MARK not in page.read(1000):
-                raise OutputError(f"{out} is not a report, and would be replaced. Move it, or give another --out.")
 
 
 def write_report(
@@ -53,7 +43,8 @@ def write_report(
         bars=[(pick, height, shot_numbers.get(pick.segment.start)) for pick, height in zip(path, heights, strict=True)],
         cards=(_card(source, shot, take, aspect) for shot, take in zip(plan.shots, takes, strict=True)),
     )
-    with atomic_file(out) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
+    mark = Mark.of(REPORT, [source.path])
+    with marked_file(out, mark) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(page)
 
 
