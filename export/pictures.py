@@ -5,6 +5,7 @@ import functools
 import tensorflow as tf
 
 from export.picture_headers import checked, orientation
+from pano360.resampling import source_centres, triangle_support, triangle_weights
 
 JPEG_RATIOS = (1, 2, 4, 8)
 LEAST_SPARE = 1.4
@@ -27,7 +28,8 @@ def decode_all(files: tf.Tensor, height: int, width: int) -> tf.Tensor:
 def _decode(file: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     file, is_jpeg, declared = checked(file)
     transposed, flips = orientation(file, is_jpeg)
-    size = tf.where(transposed, size[::-1], size)
+    # TensorFlow Serving's layout optimiser fails on a slice with a negative stride.
+    size = tf.where(transposed, tf.reverse(size, [0]), size)
     spare = tf.reduce_min(declared / size) / LEAST_SPARE
     halvings = tf.where(is_jpeg, tf.reduce_sum(tf.cast(spare >= JPEG_RATIOS[1:], tf.int32)), 0)
     decoders = [functools.partial(tf.io.decode_jpeg, file, 3, n, dct_method="INTEGER_ACCURATE") for n in JPEG_RATIOS]
@@ -54,14 +56,16 @@ def shrink(picture: tf.Tensor, size: tf.Tensor, extent: tf.Tensor) -> tf.Tensor:
 
 
 def _resize_rows(picture: tf.Tensor, count: tf.Tensor, extent: tf.Tensor) -> tf.Tensor:
+    """Resize the first axis of a matrix to `count`, as a sum over the filter's taps."""
     before = tf.shape(picture)[0]
     step = extent / tf.cast(count, tf.float32)
-    reach = tf.maximum(step, 1.0)
-    centres = (tf.range(tf.cast(count, tf.float32)) + 0.5) * step - 0.5
-    rows = tf.floor(centres - reach) + 1 + tf.range(tf.math.ceil(2 * reach))[:, None]
+    new_rows = tf.range(tf.cast(count, tf.float32))
+    support = triangle_support(step)
+    first_rows = tf.floor(source_centres(new_rows, step) - support) + 1
+    rows = first_rows + tf.range(tf.math.ceil(2 * support))[:, None]  # (taps, count)
     indices = tf.clip_by_value(tf.cast(rows, tf.int32), 0, before - 1)
     inside = tf.cast(tf.cast(indices, tf.float32) == rows, tf.float32)
-    weights = tf.nn.relu(1 - tf.abs(rows - centres) / reach) * inside
+    weights = triangle_weights(rows, new_rows, step) * inside
     weights = (weights / tf.reduce_sum(weights, axis=0))[..., None]
 
     def term(tap: tf.Tensor | int) -> tf.Tensor:

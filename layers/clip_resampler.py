@@ -5,10 +5,12 @@ from typing import Any
 import keras
 from keras import ops
 
+from pano360.resampling import evenly_spread, triangle_weights
+
 
 def pick_frames(clip: Any, count: int) -> Any:
     """The frames of (batch, frames, ...) in the middles of `count` equal stretches."""
-    return ops.take(clip, (2 * ops.arange(count) + 1) * ops.shape(clip)[1] // (2 * count), axis=1)
+    return ops.take(clip, evenly_spread(ops.arange(count), count, ops.shape(clip)[1]), axis=1)
 
 
 def resize(images: Any, height: int, width: int) -> Any:
@@ -17,15 +19,17 @@ def resize(images: Any, height: int, width: int) -> Any:
     It is two matrix products, because TensorFlow's own anti-aliased resizes have no GPU kernels.
     """
     shape = ops.shape(images)
-    images = ops.einsum("yh,...hwc->...ywc", ops.cast(_triangle(shape[-3], height), images.dtype), images)
-    return ops.einsum("xw,...ywc->...yxc", ops.cast(_triangle(shape[-2], width), images.dtype), images)
+    rows = ops.cast(_resize_matrix(shape[-3], height), images.dtype)
+    columns = ops.cast(_resize_matrix(shape[-2], width), images.dtype)
+    images = ops.einsum("yh,...hwc->...ywc", rows, images)
+    return ops.einsum("xw,...ywc->...yxc", columns, images)
 
 
-def _triangle(before: Any, after: int) -> Any:
-    step = ops.cast(before, "float32") / after
-    centres = (ops.arange(after, dtype="float32")[:, None] + 0.5) * step
-    distances = ops.abs(ops.cast(ops.arange(before), "float32") + 0.5 - centres)
-    weights = ops.relu(1 - distances / ops.maximum(step, 1.0))
+def _resize_matrix(before: Any, after: int) -> Any:
+    """The (after, before) weights that resize one axis."""
+    old = ops.cast(ops.arange(before), "float32")
+    new = ops.arange(after, dtype="float32")[:, None]
+    weights = triangle_weights(old, new, ops.cast(before, "float32") / after)
     return weights / ops.sum(weights, axis=1, keepdims=True)
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pano360.errors import InputError
+from pano360.resampling import evenly_spread
 
 
 def fit(name: str, value: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -33,7 +34,7 @@ def _resample(batch: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         return batch
     clips = batch if len(shape) == 4 else batch[:, None]
     count, height, width, _ = (1, *shape)[-4:]
-    picks = (2 * np.arange(count) + 1) * clips.shape[1] // (2 * count)
+    picks = evenly_spread(np.arange(count), count, clips.shape[1])
     fitted = np.empty((len(clips), count, height, width, 3), np.uint8)
     for clip, frames in zip(clips, fitted, strict=True):
         for pick in np.unique(picks):
