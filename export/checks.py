@@ -6,14 +6,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from google.protobuf.message import DecodeError
-from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from export.graph import Graph
 from export.samples import first_item, sample
 from pano360.errors import InputError
 from serving import tensors
-from serving.session import GraphError, Session
+from serving.session import GraphError, Session, read_meta_graph
 
 TOLERANCE = 1e-4
 """Of an output's largest value, or of 1 if that is more."""
@@ -22,19 +20,15 @@ CHOICES = ("best_view", "candidate_views")
 PYTHON_OPS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
 
 
-def read_meta_graph(folder: Path) -> Any:
-    """The `MetaGraphDef` of an export."""
-    try:
-        return SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0]
-    except (OSError, DecodeError, IndexError) as error:
-        raise InputError(f"{folder} is not a whole SavedModel. Remove it, or give another --name.") from error
-
-
 def check_signatures(graph: Graph, last: Path) -> None:
     """Refuse a model that callers of the last version could not call in the same way. New signatures break nobody."""
+    try:
+        definitions = read_meta_graph(last).signature_def
+    except GraphError as error:
+        raise InputError(f"{error} Remove it with `python -m export.remove`, or give another --name.") from error
     old = {
         name: (_describe(definition.inputs), _describe(definition.outputs))
-        for name, definition in read_meta_graph(last).signature_def.items()
+        for name, definition in definitions.items()
         if definition.inputs
     }
     new = {

@@ -8,6 +8,8 @@ from pano360.errors import InputError
 MODELS_CONFIG = "models.config"
 CONTAINER_CONFIG = "container.config"
 BATCHING_CONFIG = "batching.config"
+GRAPH_FILE = "saved_model.pb"
+VARIABLES_PREFIX = "variables/variables"
 WARMUP_FILE = "assets.extra/tf_serving_warmup_requests"
 
 

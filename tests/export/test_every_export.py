@@ -13,8 +13,7 @@ from tensorflow.python.framework import kernels
 import serving
 import zoo
 from export import export_model
-from export.checks import read_meta_graph
-from serving.session import GraphError, Session
+from serving.session import GraphError, Session, read_meta_graph
 from zoo.inference.predictor import signatures_of
 from zoo.models.registry import MODELS
 from zoo.models.tasks import SALIENCY
