@@ -31,6 +31,7 @@ from export.pictures import decode_all
 from export.samples import sample
 from pano360.glimpses import PANORAMA_SIZE
 from serving import Client, tensors
+from serving.limits import MAX_BATCH
 from serving.session import Session
 from zoo.inference.predictor import LocalPredictor
 from zoo.models.registry import MODELS
@@ -52,8 +53,8 @@ def medians(*calls: Callable[[], object], seconds: float, rounds: int = 3) -> li
 
 
 @contextlib.contextmanager
-def local_server(models: Path) -> Iterator[str]:
-    command = [sys.executable, "-m", "serving", "--models", str(models), "--port", "0"]
+def local_server(models: Path, batch: int = MAX_BATCH) -> Iterator[str]:
+    command = [sys.executable, "-m", "serving", "--models", str(models), "--port", "0", "--max-batch", str(batch)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
             assert process.stdout
@@ -124,7 +125,7 @@ def models_table(names: list[str], preset: str, batch: int, seconds: float) -> N
             "| Model | Load, s | Signature | Request, MB | In process, ms | Empty call, ms | gRPC, ms "
             f"| gRPC / (in process + empty) | Items/s, {IN_FLIGHT} in flight | Largest difference |\n{'|---' * 10}|"
         )
-        with local_server(Path(folder)) as address:
+        with local_server(Path(folder), batch) as address:
             for name, (loading, local, graph) in prepared.items():
                 with Client(address, name, in_flight=IN_FLIGHT) as client:
                     print(f"| {name} | {loading:.1f} | {row(client, local, graph, batch, seconds)} |", flush=True)

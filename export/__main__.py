@@ -14,6 +14,7 @@ def main() -> None:
     add("--label", help="a label for this version, such as stable")
     add("--out", default="models", metavar="DIR", help="the models folder (models)")
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"  # A server on this machine may need all of the GPU's memory.
     print(f"Wrote {export_model(**vars(parser.parse_args()))}")
 
 

@@ -1,18 +1,26 @@
-"""Publishes a model as the next version in a models folder, and moves labels."""
+"""Publishes a model as the next version in a models folder."""
 
 import contextlib
+import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
-from pano360.errors import InputError
+from export.naming import check_succession, default_name, mark_shipped, shipped_name
+from export.versions import next_version
+from pano360.errors import Error, OutputError
 from pano360.support.command import log
 from pano360.support.lock import LOCK_FILE
-from pano360.support.outputs import PathLike, atomic_folder, check_file, check_folder
-from serving.folder import CONTAINER_CONFIG, MODELS_CONFIG, check_exports, exports_in, versions_in
-from serving.names import ModelName, check_label, check_name
+from pano360.support.outputs import PathLike, atomic_folder, check_file, check_folder, naming_failure
+from serving.folder import CONTAINER_CONFIG, MODELS_CONFIG, exports_in, versions_in
+from serving.names import check_label, check_name
 from zoo.models.loading import ModelLike, load, name_of
+
+if TYPE_CHECKING:
+    from export.graph import Graph
 
 
 def export_model(model: ModelLike, out: PathLike = "models", name: str | None = None, label: str | None = None) -> Path:
@@ -22,63 +30,77 @@ def export_model(model: ModelLike, out: PathLike = "models", name: str | None = 
 
     Args:
         model: A name with shipped weights, a run folder, a `.keras` file or a loaded model.
-        name: The served name. By default it is that of the model, the run folder or the file.
+        name: The served name. By default it is that of the model, the run folder or the file. If that is a shipped
+            model's name and this is not the shipped model, `_tuned` is added.
         label: Is set, or moved, to the new version.
     """
     root, own_name = Path(out), name_of(model)
-    name = own_name if name is None else name
-    check_name(name)
+    check_name(own_name if name is None else name)
     if label is not None:
         check_label(label)
-    base = root / name
-    check_folder(base)
+    check_folder(root / (name or own_name))
     for file in (MODELS_CONFIG, CONTAINER_CONFIG):
         check_file(root / file)
 
-    from export.checks import check_graph, check_results, check_signatures
+    from export.checks import check_signatures
+    from export.device import on_cpu
     from export.graph import Graph
+    from serving.config import ServerConfig
+
+    ServerConfig(root).check(exports_in(root))  # A broken config is refused before the long work.
+    with on_cpu():
+        shipped = shipped_name(model)
+        base = root / (name or default_name(model, shipped))
+        log.info("Exporting %s", base.name)
+        network = load(model)
+        graph = Graph(network)
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / LOCK_FILE):
+            config, earlier = ServerConfig(root), versions_in(base)
+            if earlier:
+                if name is None:
+                    check_succession(network, shipped, earlier[max(earlier)])
+                check_signatures(graph, earlier[max(earlier)])
+            version = next_version(root, base.name, config.labels(base.name))
+            folder = base / str(version)
+            for killed in base.glob(".partial-*"):
+                shutil.rmtree(killed)
+            try:
+                _write_version(graph, folder, shipped)
+                config.add(base.name, version, label)
+                config.write()
+            except Error:
+                shutil.rmtree(folder, ignore_errors=True)
+                raise
+            finally:
+                with contextlib.suppress(OSError):
+                    base.rmdir()  # Only a first export that failed leaves it empty.
+    return folder
+
+
+def _write_version(graph: "Graph", folder: Path, shipped: str | None) -> None:
+    from export.checks import check_graph, check_results
     from export.samples import write_warmup
-    from serving.config import read_labels, register
 
-    read_labels(root)  # A broken config is refused before the long work.
-    log.info("Exporting %s", name)
-    graph = Graph(load(model))
-    root.mkdir(parents=True, exist_ok=True)
-    with FileLock(root / LOCK_FILE):
-        earlier = versions_in(base)
-        # The label of a removed version must not pass to a new one.
-        labelled = [version for (owner, _), version in read_labels(root).items() if owner == name]
-        version = max([0, *earlier, *labelled]) + 1
-        if earlier:
-            check_signatures(graph, earlier[max(earlier)])
-        for killed in base.glob(".partial-*"):
-            shutil.rmtree(killed)
-        try:
-            with atomic_folder(base / str(version)) as partial:
-                graph.save(partial)
-                check_graph(partial)
-                write_warmup(graph, partial, name)
-                check_results(graph, partial)
-        finally:
-            with contextlib.suppress(OSError):
-                base.rmdir()  # Only a first export that failed leaves it empty.
-        register(root, name, version, label)
-    return base / str(version)
+    with atomic_folder(folder) as partial:
+        with _naming_write_failure(folder):
+            graph.save(partial)
+            write_warmup(graph, partial, folder.parent.name)
+            if shipped:
+                mark_shipped(partial, shipped)
+        check_graph(partial)
+        check_results(graph, partial)
 
 
-def move_label(served: str, label: str, out: PathLike = "models") -> Path:
-    """Give a label to a version that is already exported, written `NAME@VERSION`, and return that version."""
-    root, model = Path(out), ModelName.parse(served)
-    check_exports(root)
-    check_name(model.name)
-    check_label(label)
-    versions = versions_in(root / model.name)
-    if model.version not in versions:
-        known = ", ".join(f"{name}@{version}" for name, version in exports_in(root))
-        raise InputError(f"{served} is not a NAME@VERSION in {root}, which has: {known}.")
+@contextlib.contextmanager
+def _naming_write_failure(folder: Path) -> Iterator[None]:
+    """Say in one line why a file could not be written, such as a full disk, whether Python or TensorFlow wrote it."""
+    import tensorflow as tf
 
-    from serving.config import register
-
-    with FileLock(root / LOCK_FILE):
-        register(root, model.name, model.version, label)
-    return versions[model.version]
+    try:
+        with naming_failure(folder):
+            yield
+    except tf.errors.OpError as error:
+        # TensorFlow's file errors end with "PATH; REASON", to which a failed op adds "[Op:NAME]".
+        reason = re.split(r"\s*\[", error.message.rpartition("; ")[2])[0]
+        raise OutputError(f"Cannot write {folder}: {reason}.") from error

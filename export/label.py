@@ -1,6 +1,6 @@
 """Give a label to a version that is already exported: to promote it, or to roll back."""
 
-from export.job import move_label
+from export.versions import move_label
 from pano360.support.command import Parser, run
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import serving
 from pano360.errors import InputError
-from pano360.support.command import Parser, run
+from pano360.support.command import Parser, positive_int, run
 from serving.folder import check_exports
+from serving.limits import MAX_BATCH
 
 
 def port(text: str) -> int:
@@ -32,10 +33,11 @@ def main() -> None:
     add("--models", type=Path, default="models", metavar="DIR", help="written by python -m export (models)")
     add("--port", type=port, default=8500, metavar="N", help="0 takes any free port (8500)")
     add("--host", default="127.0.0.1", help="the address to listen on; there is no authentication (127.0.0.1)")
+    add("--max-batch", type=positive_int, default=MAX_BATCH, metavar="N", help=f"items in a request ({MAX_BATCH})")
     arguments = parser.parse_args()
     check_exports(arguments.models)
     check_port(arguments.host, arguments.port)
-    with serving.Server(arguments.models, arguments.port, arguments.host) as server:
+    with serving.Server(arguments.models, arguments.port, arguments.host, max_batch=arguments.max_batch) as server:
         print(f"Serving {arguments.models} at {server.address}", flush=True)
         server.wait()
 

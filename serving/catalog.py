@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from pano360.errors import InputError
 from pano360.support.command import log
-from serving.config import read_labels
+from serving.config import ServerConfig
 from serving.folder import exports_in
 from serving.session import GraphError, Session
 
@@ -21,6 +21,8 @@ class Catalog:
         self._loaded: dict[tuple[str, int], Session | GraphError] = {}
         self._labels: dict[tuple[str, str], int] = {}
         self._stamps: dict[tuple[str, int], int] = {}
+        self._loading: set[tuple[str, int]] = set()
+        self._reported: dict[str, str] = {}
         self._opened = threading.Event()
 
     def load(self) -> None:
@@ -33,21 +35,28 @@ class Catalog:
             raise InputError(f"No model in {self._root} can be loaded.")
 
     def refresh(self) -> None:
-        """Load new versions and drop removed ones. Labels move only once their versions are loaded."""
-        labels = read_labels(self._root)
+        """Load new versions and drop removed ones.
+
+        As on TensorFlow Serving, a new label is known at once, and an old one moves only once its version is loaded.
+        """
+        config = ServerConfig(self._root)
+        labels = {(name, label): version for name in config.names for label, version in config.labels(name).items()}
         found = exports_in(self._root)
         # A version that was still being copied is tried again when its files change.
-        stamps = {
-            key: max(file.lstat().st_ctime_ns for file in (path, *path.rglob("*"))) for key, path in found.items()
-        }
+        stamps = {key: _last_change(path) for key, path in found.items()}
         kept = {key: each for key, each in self._loaded.items() if stamps.get(key) == self._stamps[key]}
+        self._labels = labels | self._labels
+        self._loading = found.keys() - self._loaded.keys()
         self._loaded = {key: kept.get(key) or _load(path) for key, path in found.items()}
+        self._loading = set()
         self._labels, self._stamps = labels, stamps
+        self._report(config.without_versions())
 
-    def versions(self, name: str) -> dict[int, Session | GraphError]:
-        """The versions of a model, each with its session or the reason why it has none."""
+    def versions(self, name: str) -> dict[int, Session | GraphError | None]:
+        """The versions of a model, each with its session, the reason why it has none, or None while it loads."""
         self._opened.wait()
-        return {version: each for (model, version), each in self._loaded.items() if model == name}
+        known = dict.fromkeys(self._loading) | self._loaded
+        return {version: each for (model, version), each in known.items() if model == name}
 
     def find(self, spec: Any) -> tuple[int, Session]:
         """The version that a `ModelSpec` asks for."""
@@ -66,6 +75,20 @@ class Catalog:
             request = f"Specific({spec.name}, {version})" if version >= 0 else f"Latest({spec.name})"
             raise GraphError(tf.errors.NOT_FOUND, f"Servable not found for request: {request}")
         return version, ready[version]
+
+    def _report(self, without_versions: dict[str, str]) -> None:
+        """Warn once of each model that this server can do without, and TensorFlow Serving cannot."""
+        for name, base_path in without_versions.items() - self._reported.items():
+            log.warning(
+                "TensorFlow Serving would not start with these settings: %s has no version in %s. "
+                "Run `python -m export.refresh`, or `python -m export.remove %s`.",
+                *(name, base_path, name),
+            )
+        self._reported = without_versions
+
+
+def _last_change(folder: Path) -> int:
+    return max(path.lstat().st_ctime_ns for path in (folder, *folder.rglob("*")))
 
 
 def _load(path: Path) -> Session | GraphError:

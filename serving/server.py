@@ -14,10 +14,11 @@ from pano360.support.command import log
 from pano360.support.outputs import PathLike
 from serving.catalog import Catalog
 from serving.folder import check_exports
+from serving.limits import MAX_BATCH, MAX_CALLS
 from serving.service import Service
 from serving.tensors import MESSAGE_OPTIONS
 
-THREADS = 8
+THREADS = 4
 POLL_SECONDS = 1.0
 
 
@@ -29,6 +30,9 @@ class Server:
     Args:
         port: 0 takes any free port.
         credentials: For TLS, from `grpc.ssl_server_credentials`.
+        max_batch: The most items in a request. A larger one is refused with INVALID_ARGUMENT.
+        max_calls: The most calls that run or wait at once. Others get RESOURCE_EXHAUSTED, as they do from
+            TensorFlow Serving when its threads are taken.
 
     Attributes:
         address: HOST:PORT.
@@ -40,13 +44,16 @@ class Server:
         port: int = 8500,
         host: str = "127.0.0.1",
         credentials: grpc.ServerCredentials | None = None,
+        max_batch: int = MAX_BATCH,
+        max_calls: int = MAX_CALLS,
     ) -> None:
         check_exports(Path(models))
         self._catalog = Catalog(Path(models))
         self._threads = ThreadPoolExecutor(THREADS)
         # By default gRPC shares a port that is in use, and calls then reach either server.
-        self._server = grpc.server(self._threads, options=(*MESSAGE_OPTIONS, ("grpc.so_reuseport", 0)))
-        service = Service(self._catalog)
+        options = (*MESSAGE_OPTIONS, ("grpc.so_reuseport", 0))
+        self._server = grpc.server(self._threads, options=options, maximum_concurrent_rpcs=max_calls)
+        service = Service(self._catalog, max_batch)
         add_PredictionServiceServicer_to_server(service, self._server)
         add_ModelServiceServicer_to_server(service, self._server)
         host = f"[{host.strip('[]')}]" if ":" in host else host

@@ -23,10 +23,11 @@ LONGEST_MESSAGE = 1024
 
 
 class Service(PredictionServiceServicer, ModelServiceServicer):
-    """The three calls. All others answer UNIMPLEMENTED."""
+    """The three calls. All others answer UNIMPLEMENTED. A request may hold `max_batch` items."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, max_batch: int) -> None:
         self._catalog = catalog
+        self._max_batch = max_batch
 
     def Predict(self, request: Any, context: grpc.ServicerContext) -> PredictResponse:
         with _answering(context):
@@ -39,6 +40,8 @@ class Service(PredictionServiceServicer, ModelServiceServicer):
                 raise _invalid(f"{name} takes the inputs {sorted(signature.inputs)}, not {sorted(request.inputs)}.")
             if len(set(only) & set(signature.outputs)) != len(only):
                 raise _invalid(f"output_filter takes each of {sorted(signature.outputs)} at most once, not {only}.")
+            for key, proto in request.inputs.items():
+                self._check_batch(key, tensors.shape_of(proto))
             inputs = {key: _array(key, request.inputs[key], info) for key, info in signature.inputs.items()}
             spec = {"name": request.model_spec.name, "version": {"value": version}, "signature_name": name}
             response = PredictResponse(model_spec=spec)
@@ -66,12 +69,21 @@ class Service(PredictionServiceServicer, ModelServiceServicer):
                 entry = response.model_version_status.add(
                     version=version, state=ModelVersionStatus.AVAILABLE, status={}
                 )
-                if isinstance(loaded, GraphError):
+                if loaded is None:
+                    entry.state = ModelVersionStatus.LOADING
+                elif isinstance(loaded, GraphError):
                     entry.state = ModelVersionStatus.END
                     entry.status.error_code, entry.status.error_message = loaded.code, str(loaded)
             if not response.model_version_status:
                 raise GraphError(tf.errors.NOT_FOUND, f"Could not find such a version of model {spec.name}")
             return response
+
+    def _check_batch(self, name: str, shape: tuple[int, ...]) -> None:
+        if shape and shape[0] > self._max_batch:
+            raise _invalid(
+                f"{name} is a batch of {shape[0]}, and this server takes at most {self._max_batch}. "
+                "Send smaller batches, or start it with a larger --max-batch."
+            )
 
 
 def _array(name: str, proto: Any, info: Any) -> np.ndarray:

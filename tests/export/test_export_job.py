@@ -1,19 +1,22 @@
+import os
+import resource
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from google.protobuf import text_format
 from support.commands import refusal, run
-from support.served import toy
+from support.served import contents, entries, toy
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
-from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from export import checks, export_model, move_label
+from export import checks, export_model, move_label, samples
+from export.__main__ import main
 from export.graph import Graph
-from pano360.errors import InputError
+from pano360.errors import InputError, OutputError
 from serving.folder import WARMUP_FILE
 from serving.session import Session
 
@@ -23,15 +26,7 @@ model_config_list { config { name: "other" base_path: "/srv/#other" model_platfo
 """
 
 
-def entries(file):
-    config = text_format.Parse(file.read_text(encoding="utf-8"), ModelServerConfig())
-    return {entry.name: entry for entry in config.model_config_list.config}
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*") if path.name != ".lock"}
-
-
+@pytest.mark.slow
 def test_the_command_exports_a_run_folder_under_its_name(tmp_path):
     (tmp_path / "runs/beach").mkdir(parents=True)
     toy().save(tmp_path / "runs/beach/model.keras")
@@ -174,3 +169,60 @@ def test_an_export_that_reloads_only_in_python_is_not_published(tmp_path, monkey
     with pytest.raises(InputError, match="fails in a session"):
         export_model(toy(), tmp_path)
     assert not contents(tmp_path)
+
+
+def test_a_full_disk_is_named_and_leaves_nothing(tmp_path, monkeypatch):
+    def onto_a_full_disk(graph, folder, name):
+        with monkeypatch.context() as patch:
+            patch.setattr(tf.io, "TFRecordWriter", lambda path: writer("/dev/full"))
+            write_warmup(graph, folder, name)
+
+    writer, write_warmup = tf.io.TFRecordWriter, samples.write_warmup
+    monkeypatch.setattr(samples, "write_warmup", onto_a_full_disk)
+    with pytest.raises(OutputError, match=r"^Cannot write .*/toy/1: No space left on device\.$"):
+        export_model(toy(), tmp_path)
+    assert not contents(tmp_path)
+
+
+@pytest.mark.parametrize("room", [100, 20_000], ids=["variables", "graph"])
+def test_a_write_that_fails_inside_tensorflow_is_named_and_leaves_nothing(tmp_path, monkeypatch, room):
+    def save_with_little_room(graph, folder):
+        limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            save(graph, folder)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    save = Graph.save
+    monkeypatch.setattr(Graph, "save", save_with_little_room)
+    with pytest.raises(OutputError, match=r"^Cannot write .*/toy/1: File too large\.$"):
+        export_model(toy(), tmp_path)
+    assert not contents(tmp_path)
+
+
+def test_settings_that_cannot_be_written_take_the_version_back(tmp_path, monkeypatch):
+    def fail_on_the_second(path, text, **options):
+        return write_text(Path("/dev/full") if text.startswith("model_config_list") else path, text, **options)
+
+    export_model(toy(), tmp_path)
+    before, write_text = contents(tmp_path), Path.write_text
+    monkeypatch.setattr(Path, "write_text", fail_on_the_second)
+    with pytest.raises(OutputError, match=r"models\.config: No space left on device"):
+        export_model(toy(), tmp_path, label="stable")
+    assert contents(tmp_path) == before
+
+
+def test_an_export_stays_off_the_gpu(tmp_path, monkeypatch):
+    def session(folder, gpu):
+        seen.append((os.environ["CUDA_VISIBLE_DEVICES"], gpu))
+        return Session(folder, gpu)
+
+    seen = []
+    toy().save(tmp_path / "toy.keras")
+    monkeypatch.setattr(checks, "Session", session)
+    monkeypatch.setattr(sys, "argv", ["export", str(tmp_path / "toy.keras"), "--out", str(tmp_path)])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.setenv("KERAS_BACKEND", "tensorflow")
+    main()
+    assert seen == [("-1", False)]

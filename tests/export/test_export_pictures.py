@@ -91,3 +91,15 @@ def test_broken_exif_is_ignored():
     plain = saved(Image.fromarray(PICTURE), "JPEG")
     for exif in (b"Exif\0\0", b"Exif\0\0II*\0\xff\xff\xff\xff", b"Exif\0\0MM\0*\0\0\0\x08\xff\xff"):
         np.testing.assert_array_equal(decode(saved(Image.fromarray(PICTURE), "JPEG", exif=exif)), decode(plain))
+
+
+def test_no_slice_has_a_negative_stride_on_which_the_servers_layout_optimiser_fails():
+    functions = traced.get_concrete_function().graph.as_graph_def().library.function
+    strides = [
+        tf.make_ndarray(node.attr["value"].tensor)
+        for function in functions
+        for node in function.node_def
+        if node.op == "Const" and node.name.endswith("/stack_2")
+    ]
+    assert strides
+    assert all((stride > 0).all() for stride in strides)

@@ -1,3 +1,4 @@
+import logging
 import shutil
 import signal
 import socket
@@ -7,23 +8,27 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import grpc
 import pytest
+import tensorflow as tf
 from support.commands import environment, refusal, run
-from support.served import NAME, Stubs, clips, until
+from support.served import NAME, Stubs, clips, encoded, pictures, until
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest, ModelVersionStatus
 
 from pano360.errors import InputError
-from serving import Client, Server
+from serving import Client, Server, ServingError
 from serving.catalog import Catalog
 
 
+@pytest.mark.slow
 def test_the_command_prints_its_loopback_address_and_stops_on_sigterm(toy_models):
-    command = [sys.executable, "-m", "serving", "--models", toy_models, "--port", "0"]
+    command = [sys.executable, "-m", "serving", "--models", toy_models, "--port", "0", "--max-batch", "2"]
     with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as process:
         try:
             address = process.stdout.readline().split()[-1]
             assert address.startswith("127.0.0.1:")
             with Client(address, NAME) as client:
                 assert client.predict("serving_default", clip=clips(1))["score"].shape == (1, 1)
+                with pytest.raises(ServingError, match="at most 2"):
+                    client.predict("serving_default", clip=clips(3))
             process.terminate()
             assert process.wait(30) == 128 + signal.SIGTERM
         finally:
@@ -91,3 +96,28 @@ def test_a_small_message_that_declares_a_huge_tensor_is_refused(toy_server):
     with stubs.channel, pytest.raises(grpc.RpcError) as caught:
         stubs.prediction.Predict(request, timeout=30)
     assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_a_batch_past_the_limit_is_refused_however_small_its_files_are(toy_server):
+    files = [encoded(pictures((8, 8, 3)))] * 17
+    with Client(toy_server.address, NAME) as client:
+        assert len(client.predict("serving_default_bytes", clip=files[:16])["score"]) == 16
+        with pytest.raises(ServingError, match=r"batch of 17, .* at most 16\. .* --max-batch") as caught:
+            client.predict("serving_default_bytes", clip=files)
+    assert caught.value.code == grpc.StatusCode.INVALID_ARGUMENT
+
+
+def test_settings_that_would_hang_tensorflow_serving_are_reported(toy_models, tmp_path, caplog):
+    shutil.copytree(toy_models / NAME / "1", tmp_path / NAME / "1")
+    (tmp_path / "models.config").write_text(
+        f'model_config_list {{ config {{ name: "gone" base_path: "{tmp_path}/gone" }} }}'
+    )
+    with caplog.at_level(logging.WARNING, "zoo360"), Server(tmp_path, port=0):
+        assert "would not start with these settings: gone has no version" in caplog.text
+
+
+def test_the_server_takes_gpu_memory_only_as_it_needs_it(toy_models, monkeypatch):
+    configs, session = [], tf.compat.v1.Session
+    monkeypatch.setattr(tf.compat.v1, "Session", lambda **given: configs.append(given["config"]) or session(**given))
+    with Server(toy_models, port=0):
+        assert [config.gpu_options.allow_growth for config in configs] == [True, True]

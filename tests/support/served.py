@@ -13,7 +13,9 @@ import grpc
 import keras
 import numpy as np
 import tensorflow as tf
+from google.protobuf import text_format
 from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
+from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from export import export_model
 from pano360.glimpses import CLIP_SIZE
@@ -41,6 +43,17 @@ def write_models(folder):
     export_model(toy(1), folder, NAME, "stable")
     export_model(toy(2), folder, NAME)
     return folder
+
+
+def entries(file):
+    """The models that a settings file names."""
+    config = text_format.Parse(file.read_text(encoding="utf-8"), ModelServerConfig())
+    return {entry.name: entry for entry in config.model_config_list.config}
+
+
+def contents(folder):
+    """Every file and folder below, to show that nothing has changed."""
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*") if path.name != ".lock"}
 
 
 def pictures(shape, seed=0):
