@@ -29,6 +29,12 @@ spec:
             - --model_config_file=/models/container.config
             - --model_config_file_poll_wait_seconds=10
             - --allow_version_labels_for_unavailable_models=true
+            # The default, 4 for each CPU, turns callers away when a few jobs run at once.
+            - --grpc_max_threads=64
+            # With none, a version that cannot be read holds up all other loading for five minutes.
+            - --num_load_threads=4
+            # The default, 30 s, is shorter than a large search on a CPU.
+            - --rest_api_timeout_in_ms=300000
           ports:
             - {name: grpc, containerPort: 8500}
             - {name: rest, containerPort: 8501}

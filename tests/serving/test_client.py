@@ -15,7 +15,6 @@ from export import export_model
 from pano360.errors import InputError
 from serving import Client, Server, ServingError
 from serving.inputs import fit
-from serving.service import Service
 
 
 def port_of(server):
@@ -35,21 +34,6 @@ def held(port=0):
 def client(toy_server):
     with Client(toy_server.address, NAME) as client:
         yield client
-
-
-@pytest.fixture
-def intercepted(toy_models, monkeypatch):
-    """A server and a list of functions, which run before each call of `serving_default`."""
-    hooks, predict = [], Service.Predict
-
-    def hooked(self, request, context):
-        for hook in hooks if request.model_spec.signature_name == "serving_default" else ():
-            hook(context)
-        return predict(self, request, context)
-
-    monkeypatch.setattr(Service, "Predict", hooked)
-    with Server(toy_models, port=0) as server:
-        yield server, hooks
 
 
 @pytest.mark.parametrize(("model", "version"), [(NAME, 2), (f"{NAME}@1", 1), (f"{NAME}@stable", 1)])
@@ -136,7 +120,7 @@ def test_a_call_past_its_deadline_fails_and_is_not_repeated(intercepted):
     server, hooks = intercepted
     calls = []
     hooks.append(lambda context: (calls.append(1), until(lambda: not context.is_active())))
-    with Client(server.address, NAME, timeout=2) as client, pytest.raises(ServingError, match="within 2 s") as caught:
+    with Client(server.address, NAME, timeout=1) as client, pytest.raises(ServingError, match="within 1 s") as caught:
         client.predict("serving_default", clip=clips(1))
     assert (caught.value.code, len(calls)) == (StatusCode.DEADLINE_EXCEEDED, 1)
 

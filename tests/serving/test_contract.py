@@ -1,7 +1,7 @@
 """What callers may expect of a server. The same tests run against each server that is at hand.
 
 They always run against the local one; against `tensorflow_model_server` if it is on the PATH; and against the
-server at ZOO360_TEST_SERVER, which must hold the models that `support.served` writes.
+server at ZOO360_TEST_SERVER. That one must hold the models that `support.served` writes, and must not batch.
 """
 
 import contextlib
@@ -34,7 +34,7 @@ def binary(models, batching):
     # The binary's TCP port listens on every interface, and a socket file does not.
     with tempfile.TemporaryDirectory() as folder:
         flags = ["--port=0", f"--grpc_socket_path={folder}/grpc", f"--model_config_file={models}/models.config"]
-        flags += ["--allow_version_labels_for_unavailable_models=true"]
+        flags += ["--allow_version_labels_for_unavailable_models=true", "--grpc_max_threads=64"]
         flags += ["--enable_batching=true", f"--batching_parameters_file={models}/batching.config"] * batching
         with subprocess.Popen([BINARY, *flags]) as process:
             try:
@@ -132,7 +132,6 @@ def test_a_request_over_the_default_message_limit_and_the_execution_batch(stubs)
         pytest.param({"clip": clips(1)[0]}, id="no batch"),
         pytest.param({"clip": clips(1)[:, :1]}, id="frames"),
         pytest.param({"clip": clips(1).swapaxes(2, 3)}, id="same count, other shape"),
-        pytest.param({"clip": clips(1)[:0]}, id="empty batch"),
         pytest.param({"video": clips(1)}, id="name"),
         pytest.param({"clip": clips(1), "more": clips(1)}, id="extra input"),
         pytest.param({}, id="no input"),
@@ -140,6 +139,28 @@ def test_a_request_over_the_default_message_limit_and_the_execution_batch(stubs)
 )
 def test_a_wrong_tensor_is_an_invalid_argument(stubs, inputs):
     assert failure(stubs, stubs.predict, inputs).code() == StatusCode.INVALID_ARGUMENT
+
+
+def test_an_empty_batch_is_an_invalid_argument(stubs, request):
+    if request.node.callspec.params["address"] == "binary-batching":
+        pytest.skip("With batching, an empty request waits for another to share its batch, and then succeeds.")
+    assert failure(stubs, stubs.predict, {"clip": clips(1)[:0]}).code() == StatusCode.INVALID_ARGUMENT
+
+
+def test_a_bad_caller_does_not_fail_a_good_one(stubs, request):
+    if request.node.callspec.params["address"] == "binary-batching":
+        pytest.skip("With batching, a bad request fails the others in its batch. That is why it is off by default.")
+
+    def call(file):
+        try:
+            stubs.predict({"clip": [file]}, signature_name="serving_default_bytes")
+        except grpc.RpcError as error:
+            return error.code()
+        return StatusCode.OK
+
+    with ThreadPoolExecutor(4) as threads:
+        codes = list(threads.map(call, [JPEG, JPEG[: len(JPEG) // 2]] * 10))
+    assert codes == [StatusCode.OK, StatusCode.INVALID_ARGUMENT] * 10
 
 
 def test_content_that_does_not_fill_its_shape_is_an_invalid_argument(stubs):
