@@ -19,9 +19,11 @@ from pano360.rectilinear import View
 from pano360.shapes import Size, check_size
 from pano360.source.colour import BT709, rgb_to_video
 from pano360.source.opening import Source
-from pano360.source.sound import SAMPLE_RATE, Soundtrack, fade_out
+from pano360.source.sound import SoundReader
+from pano360.source.sound_decoding import SAMPLE_RATE
 from pano360.support.outputs import PathLike, naming_failure
 from pano360.support.provenance import Mark, marked_file
+from pano360.writing.soundtrack import Soundtrack, fade_out
 
 VIDEO_OUTPUTS = (".mp4", ".m4v", ".mov")
 PICTURE_OUTPUTS = (".jpg", ".jpeg", ".png")
@@ -42,12 +44,12 @@ class VideoWriter:
         size: Size,
         rate: Fraction,
         options: dict[str, str],
-        sound: Soundtrack | None,
+        sound: SoundReader | None,
         start: float,
     ) -> None:
         self.frames = 0
         self._path, self._container, self._size, self._rate = path, container, size, rate
-        self._soundtrack, self._start = sound, start
+        self._sound, self._start, self._soundtrack = sound, start, Soundtrack(rate)
         self._video = container.add_stream("libx264", rate, options=dict(options))
         codec = self._video.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.thread_type = *size, "yuv420p", "FRAME"
@@ -68,7 +70,7 @@ class VideoWriter:
 
     def next_sound(self, time: float, view: View) -> np.ndarray | None:
         """The sound for one more frame: what is heard at `time` in the source when facing `view`."""
-        return self._soundtrack.next_frame(time, view) if self._soundtrack else None
+        return self._soundtrack.next_frame(self._sound, time, view) if self._sound else None
 
     def write_frame(self, frame: av.VideoFrame, sound: np.ndarray | None) -> None:
         """Add a frame from `Colour.to_video`, with its sound from `next_sound`."""
@@ -131,15 +133,13 @@ def write_video(
     check_suffix(path, VIDEO_OUTPUTS)
     check_video_size(size)
     with contextlib.ExitStack() as stack:
-        soundtrack = stack.enter_context(Soundtrack(sound, rate)) if sound and sound.track.has_sound else None
+        reader = stack.enter_context(SoundReader(sound)) if sound and sound.track.has_sound else None
         partial = stack.enter_context(marked_file(path, mark))
         with _writing(path):
             options = {} if spherical else {"movflags": "+faststart"}
             container = av.open(f"file:{partial}", "w", container_options=options)
         try:
-            writer = VideoWriter(
-                path, container, size, rate, QUICK_OPTIONS if quick else X264_OPTIONS, soundtrack, start
-            )
+            writer = VideoWriter(path, container, size, rate, QUICK_OPTIONS if quick else X264_OPTIONS, reader, start)
             yield writer
             writer._finish()
         finally:

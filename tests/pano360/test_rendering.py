@@ -173,9 +173,9 @@ def test_sound_that_starts_late_and_ends_early_is_padded(tmp_path):
 
 @pytest.mark.parametrize("settings", [{"sound_codec": "pcm_s16le"}, {"sound_codec": "libopus"}, {}], ids=str)
 def test_ambisonic_sound_faces_the_view(tmp_path, settings):
-    # AmbiX is W, Y, Z, X, and Y points left: this voice is at yaw -90.
-    source = make_video(tmp_path / "a.mkv", footage(2), sound=tone(2, gains=(0.4, 0.4, 0, 0)), **settings)
-    shots = [held(index / 2, index / 2 + 0.5, yaw) for index, yaw in enumerate((0, 180, -90, 90))]
+    # AmbiX is W, Y, Z, X, and Y points left: this voice is at yaw -80.
+    source = make_video(tmp_path / "a.mkv", footage(2), sound=tone(2, gains=(0.4, 0.394, 0, 0.069)), **settings)
+    shots = [held(index / 2, index / 2 + 0.5, yaw) for index, yaw in enumerate((0, 180, -80, 100))]
     sound = read_sound(reel(source, shots))[:, :96000].reshape(2, 4, -1)
     ahead, behind, facing, away = loudness(sound[..., 6000:]).T
     assert ahead[0] > 5 * ahead[1] and behind[1] > 5 * behind[0]
