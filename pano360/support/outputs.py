@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from pano360.errors import OutputError
+from pano360.support.partials import partial_path, remove_abandoned
 
 PathLike = str | os.PathLike[str]
 
@@ -30,8 +30,10 @@ def check_file(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 def check_folder(path: PathLike, empty: bool = False) -> None:
     """Refuse, before any work, a folder that cannot be written or, with `empty`, that holds anything."""
     path = _local(path)
-    if empty and path.is_dir() and any(path.iterdir()):
-        raise OutputError(f"{path} already exists and is not empty. Remove it or give another folder.")
+    if empty and path.is_dir():
+        remove_abandoned(path)
+        if any(path.iterdir()):
+            raise OutputError(f"{path} already exists and is not empty. Remove it or give another folder.")
     _probe(path, path.absolute())
 
 
@@ -60,18 +62,12 @@ def atomic_folder(path: PathLike) -> Iterator[Path]:
 @contextlib.contextmanager
 def _staged(path: Path) -> Iterator[Path]:
     target = path.resolve()
-    partial = target.with_name(f".partial-{secrets.token_hex(6)}{path.suffix}")
     with naming_failure(path):
         target.parent.mkdir(parents=True, exist_ok=True)
-    try:
+    with partial_path(target.parent, path.suffix) as partial:
         yield partial
         with naming_failure(path):
             partial.replace(target)
-    finally:
-        if partial.is_dir():
-            shutil.rmtree(partial)
-        else:
-            partial.unlink(missing_ok=True)
 
 
 def _local(path: PathLike) -> Path:
