@@ -7,22 +7,16 @@ from pathlib import Path
 
 from pano360.errors import InputError
 from pano360.support.command import log
+from pano360.support.hashes import content_key
 from tfrecords.manifest import TRAIN, VALIDATION
+
+__all__ = ["content_key", "event_of", "split"]
 
 
 def event_of(file: Path, root: Path) -> str:
     """The subfolder of `root` that holds a file or, if there is none, the file's own name without suffix."""
     first, *deeper = file.relative_to(root).parts
     return first if deeper else file.stem
-
-
-def content_key(file: Path) -> str:
-    """Text that copies of a file share, from its size and its two ends."""
-    size = file.stat().st_size
-    with file.open("rb") as stream:
-        head = stream.read(1 << 16)
-        stream.seek(max(0, size - (1 << 16)))
-        return f"{size}-{hashlib.sha256(head + stream.read()).hexdigest()}"
 
 
 def split(sources: Iterable[tuple[str, tuple[str, ...]]], fraction: float) -> list[str]:
