@@ -10,7 +10,7 @@ from support.gaze import GRID, centre, save_moving_spot, save_spot, spot
 from pano360.coordinates import angle_between, grid_angles, to_vectors
 from pano360.errors import InputError
 from pano360.writing import write_picture
-from tfrecords.gaze import point_files, preview, reading, sports360
+from tfrecords.gaze import point_files, preview, reading, salient360, sports360
 from tfrecords.gaze.builder import build_gaze
 from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points
@@ -63,7 +63,7 @@ def test_a_videos_points_go_to_the_nearest_frame_and_gaps_and_cuts_are_marked(tm
 
 def test_a_cap_keeps_runs_from_all_over_a_video_and_the_work_can_be_pickled(tmp_path):
     save_moving_spot(tmp_path / "v.mp4", frames=60, rate=5)
-    (tmp_path / "gaze.csv").write_text("file,time,x,y\n" + "".join(f"v.mp4,{n / 5},0,0\n" for n in range(60)))
+    (tmp_path / "gaze.csv").write_text("file,time,x,y\n" + "".join(f"v.mp4,{n / 5},0.5,0.5\n" for n in range(60)))
     frames = built(tmp_path, tmp_path, options=GazeOptions(most_frames=20))
     assert [round(5 * frame.time) for frame in frames] == [*range(10, 20), *range(40, 50)]
     assert [frame.follows for frame in frames] == [False, *[True] * 9] * 2
@@ -174,3 +174,36 @@ def test_salient360(tmp_path):
 def test_a_folder_of_no_known_layout_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"not a gaze dataset.*vinfo\.pkl"):
         built(tmp_path, tmp_path)
+
+
+def test_a_copy_of_a_table_counts_once_and_an_edited_copy_is_refused(tmp_path):
+    save_spot(tmp_path / "a.png")
+    rows = ["file,yaw,pitch", "a.png,0,0", *(f"a.png,{10 * n}.5,{n}" for n in range(9))]
+    (tmp_path / "gaze.csv").write_text("\n".join(rows))
+    (tmp_path / "other viewer.csv").write_text("file,yaw,pitch\na.png,0,0\na.png,-50,5")
+    (tmp_path / "gaze (1).csv").write_text("\r\n".join(rows).replace(",", ";").replace(".5", ",50"))
+    (stimulus,) = point_files.stimuli(tmp_path, GazeOptions())
+    assert len(next(stimulus.frames()).points) == 12
+    (tmp_path / "gaze (1).csv").write_text("\n".join(rows[:-2]))
+    with pytest.raises(InputError, match=r"gaze \(1\)\.csv repeats 8 points of .*gaze\.csv"):
+        list(point_files.stimuli(tmp_path, GazeOptions()))
+
+
+def test_published_layouts_leave_out_lost_tracking(tmp_path):
+    for number in (1, 6, 11):
+        save_spot(tmp_path / "v" / f"{number:04}.jpg")
+    gaze = {"0001": [(0, 0), (0.75, 0.5)], "0006": [(0, 0), (0, 0)], "0011": [(0.25, 0.5), (0, 0)]}
+    (tmp_path / "vinfo.pkl").write_bytes(pickle.dumps({"v": gaze}))
+    (video,) = sports360.stimuli(tmp_path, GazeOptions())
+    assert [(*frame.points.yaw, *frame.points.viewer) for frame in video.frames()] == [(90, "1"), (-90, "0")]
+
+    save_spot(tmp_path / "Stimuli" / "P7_64x32.jpg")
+    scanpaths = tmp_path / "HE" / "Scanpaths" / "L"
+    scanpaths.mkdir(parents=True)
+    for name in "HEscanpath_7.txt", "HEscanpath_7_copy.txt":
+        (scanpaths / name).write_text("0,0.75,0.5,0\n1,0,0,1\n2,0,0,2\n0,0,0,0\n1,0.25,0.5,1\n")
+    (still,) = salient360.stimuli(tmp_path, GazeOptions())
+    assert [(*frame.points.yaw, *frame.points.viewer) for frame in still.frames()] == [(90, -90, "1", "2")]
+    (scanpaths / name).write_text("0,0.5,0.5,0\n")
+    with pytest.raises(InputError, match="both for stimulus 7"):
+        list(salient360.stimuli(tmp_path, GazeOptions()))

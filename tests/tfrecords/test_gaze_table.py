@@ -106,3 +106,24 @@ def saved(titles, names, cells, dialect):
     rows = zip(*(cells[name] for name in names), strict=True)
     csv.writer(text, **dialect).writerows([*titles, map(str.title, names), *rows])
     return text.getvalue()
+
+
+def scattered(axes, count=200, digits=3):
+    places = np.random.default_rng(0).normal(*((0, 3) if axes == "yaw,pitch" else (0.5, 0.1)), (count, 2))
+    return [f"a,p{n % 10},{x + 0:g},{y + 0:g}" for n, (x, y) in enumerate(places.round(digits))]
+
+
+@pytest.mark.parametrize("zeros", ["0,0", "0.0,-0.000"])
+@pytest.mark.parametrize("axes", ["yaw,pitch", "x,y"])
+def test_lost_tracking_written_as_zeros_is_refused(tmp_path, axes, zeros):
+    rows = scattered(axes)
+    rows[50:55] = [f"a,p1,{zeros}"] * 5
+    with pytest.raises(InputError, match=r"line 52: .* 0,0 here and on 4 more lines.*lost tracking"):
+        read(tmp_path, "\n".join([f"file,viewer,{axes}", *rows]))
+
+
+def test_real_gaze_straight_ahead_is_kept(tmp_path):
+    starts = [f"a,p{viewer},0,0" for viewer in range(10)]
+    for rows in starts + scattered("yaw,pitch"), scattered("yaw,pitch", 2000, digits=0):
+        points = read(tmp_path, "\n".join(["file,viewer,yaw,pitch", *rows]))["a"].points
+        assert len(points) == len(rows) and np.sum((points.yaw == 0) & (points.pitch == 0)) >= 10

@@ -74,6 +74,7 @@ def test_a_broken_photo_is_named_and_the_rest_kept(folder):
         ("file,x,y\n0.png,120,80", "line 2"),
         ("file,x,y\n9.png,0.1,0.1", "9.png is not in"),
         ("file,yaw,pitch\n0.png,120,80", "x and y"),
+        ("file,x,y\n0.png,0.5,0.5" + "\n0.png,0,0" * 3, "lost tracking"),
     ],
 )
 def test_a_table_that_cannot_be_used_is_refused(folder, tmp_path, table, message):
@@ -82,3 +83,10 @@ def test_a_table_that_cannot_be_used_is_refused(folder, tmp_path, table, message
         (folder / "fixations.csv").write_text(table)
     assert message in refusal("tfrecords", "photos", "gaze", folder, "--out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_a_table_counts_once_however_often_it_is_given_or_copied(folder):
+    clean = [photo.stamp for photo in read_photos([folder])[0]]
+    assert [photo.stamp for photo in read_photos([folder, folder / "fixations.csv"])[0]] == clean
+    (folder / "fixations - Copy.csv").write_bytes((folder / "fixations.csv").read_bytes())
+    assert [photo.stamp for photo in read_photos([folder])[0]] == clean

@@ -4,13 +4,14 @@ import functools
 import os
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from pano360.errors import InputError
 from pano360.source import media_files, open_source
+from tfrecords.gaze.copies import Table, without_copies
 from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.stimulus import Stimulus, last_time
@@ -23,9 +24,9 @@ def recognises(source: Path) -> bool:
 
 def stimuli(source: Path, options: GazeOptions) -> Iterator[Stimulus | str]:
     """Each file that the tables name, or why it cannot be read. A mistake in a table is an error."""
-    root = source if source.is_dir() else source.parent
+    root = _folder_of(source)
     problems: list[str] = []
-    for path, tables in rows_by_file(source, root).items():
+    for path, tables in rows_by_file([source]).items():
         try:
             footage = open_source(path, options.layout)
         except InputError as error:
@@ -52,8 +53,25 @@ def table_files(source: Path) -> list[Path]:
     return sorted(path for path in source.iterdir() if path.suffix.lower() == ".csv" and path.name[0] != ".")
 
 
-def rows_by_file(source: Path, root: Path) -> dict[Path, list[tuple[Path, Rows]]]:
+def rows_by_file(sources: Iterable[Path]) -> dict[Path, list[tuple[Path, Rows]]]:
+    """Each video or picture that these CSV files or folders name, with each table that names it and the rows there."""
+    tables: dict[Path, Table] = {}
+    for source in sources:
+        tables |= _read_tables(source)
+    found = defaultdict(list)
+    for table, by_footage in without_copies(tables).items():
+        for path, groups in by_footage.items():
+            found[path] += [(table, rows) for rows in groups]
+    return found
+
+
+def _folder_of(source: Path) -> Path:
+    return source if source.is_dir() else source.parent
+
+
+def _read_tables(source: Path) -> dict[Path, Table]:
     """A file is named relative to the table or, if only one under its folder has that name, by name alone."""
+    root = _folder_of(source)
 
     @functools.cache
     def by_name() -> dict[str, list[Path]]:
@@ -63,7 +81,7 @@ def rows_by_file(source: Path, root: Path) -> dict[Path, list[tuple[Path, Rows]]
                 paths[_folded(name)].append(path)
         return paths
 
-    found: dict[Path, list[tuple[Path, Rows]]] = defaultdict(list)
+    found: dict[Path, Table] = defaultdict(lambda: defaultdict(list))
     problems = []
     for table in table_files(source):
         for file, rows in read_table(table).items():
@@ -71,7 +89,7 @@ def rows_by_file(source: Path, root: Path) -> dict[Path, list[tuple[Path, Rows]]
             is_file = os.path.isfile(root / name)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
             paths = [root / name] if is_file else by_name().get(_folded(name), [])
             if len(paths) == 1:
-                found[Path(os.path.normpath(paths[0]))].append((table, rows))
+                found[table][Path(os.path.normpath(paths[0]))].append(rows)
             else:
                 why = (
                     f"could be {paths[0]} or {paths[1]}. Give its folder too"

@@ -1,6 +1,7 @@
 """Imports the Salient360! datasets: `Stimuli/`, with head-and-eye scanpaths and maps in `HE/`."""
 
 import dataclasses
+import filecmp
 import functools
 import re
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.source import Source, media_files, open_source
+from pano360.support.command import log
+from tfrecords.gaze.lost_tracking import lost_samples
 from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points, from_shares
 from tfrecords.gaze.ready_maps import checked
@@ -53,8 +56,16 @@ def _number(path: Path) -> int | None:
 
 
 def _numbered(folder: Path) -> dict[int | None, Path]:
-    paths = [path for path in sorted(folder.glob("*")) if path.suffix in (".txt", ".csv", ".bin")]
-    return {_number(path): path for path in paths if _number(path) is not None}
+    """A folder's data files by the number of their stimulus. Two of one number must be copies."""
+    found: dict[int | None, Path] = {}
+    for path in sorted(folder.glob("*"), key=lambda path: (len(path.name), path.name)):
+        number = _number(path)
+        if number is None or path.suffix not in (".txt", ".csv", ".bin"):
+            continue
+        first = found.setdefault(number, path)
+        if first != path and not filecmp.cmp(first, path, shallow=False):
+            raise InputError(f"{first} and {path.name} are both for stimulus {number}, and differ. Move one away.")
+    return found
 
 
 def _scanpaths(file: Path, footage: Source, options: GazeOptions) -> Points:
@@ -78,6 +89,9 @@ def _scanpaths(file: Path, footage: Source, options: GazeOptions) -> Points:
         rows.append(row[:columns])
     table = np.reshape(rows, (-1, columns))
     viewers = np.cumsum(np.diff(table[:, 0], prepend=np.inf) <= 0)
+    if (lost := lost_samples(table[:, 1:3])).any():
+        log.warning("%s: leaving out %d points at 0,0, where tracking was lost.", file, lost.sum())
+        table, viewers = table[~lost], viewers[~lost]
     points = Points.of(*from_shares(table[:, 1], table[:, 2]), table[:, 3] / 1000, viewers)
     if footage.is_still:
         return points

@@ -12,6 +12,8 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.source import media_files, open_source
+from pano360.support.command import log
+from tfrecords.gaze.lost_tracking import lost_samples
 from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points, from_shares
 from tfrecords.gaze.schema import VIDEO, Frame
@@ -79,23 +81,40 @@ def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: GazeOptio
     first, stride = min(pictures, default=1), options.step * options.frame_rate
     if stride < 1:
         raise InputError(f"A step of {options.step:g} s is under one frame at {options.frame_rate:g} a second.")
-    moments = []
+    steps, places_by_frame = {}, {}
     for number in sorted(gaze):
-        step, where = round((number - first) / stride), f"{index}, video {folder.name}, frame {number}"
-        if first + math.floor(step * stride + 0.5) != number:
+        step = round((number - first) / stride)
+        if first + math.floor(step * stride + 0.5) == number:
+            steps[number] = step
+            places_by_frame[number] = _places(gaze[number], f"{index}, video {folder.name}, frame {number}")
+    lost = lost_samples(np.concatenate([np.empty((0, 2)), *places_by_frame.values()]))
+    if lost.any():
+        log.warning(
+            "%s, video %s: leaving out %d points at 0,0, where tracking was lost.", index, folder.name, lost.sum()
+        )
+    moments = []
+    for number, places in places_by_frame.items():
+        viewers = np.flatnonzero(places.any(axis=1)) if lost.any() else np.arange(len(places))
+        if not len(viewers):
             continue
-        try:
-            places = np.array([(float(x), float(y)) for x, y in gaze[number]]).reshape(-1, 2)
-        except (TypeError, ValueError):
-            raise InputError(f"{where}: the gaze is not a list of (x, y).") from None
-        if (outside := ~((places >= 0) & (places <= 1)).all(axis=1)).any():
-            raise InputError(f"{where}: the point {places[outside][0].tolist()} is outside 0 to 1.")
-        if len(places):
-            if number not in pictures:
-                raise InputError(f"{where}: {folder} has no picture with that number.")
-            time, viewers = (number - first) / options.frame_rate, np.arange(len(places))
-            moments.append((step, pictures[number], Points.of(*from_shares(*places.T), time, viewers)))
+        if number not in pictures:
+            raise InputError(f"{index}, video {folder.name}, frame {number}: {folder} has no picture with that number.")
+        time = (number - first) / options.frame_rate
+        points = Points.of(*from_shares(*places[viewers].T), time, viewers)
+        moments.append((steps[number], pictures[number], points))
     return moments
+
+
+def _places(gaze: Any, where: str) -> np.ndarray:
+    """One frame's list of (x, y), checked, as an array (n, 2)."""
+    try:
+        places = np.array([(float(x), float(y)) for x, y in gaze]).reshape(-1, 2)
+    except (TypeError, ValueError):
+        raise InputError(f"{where}: the gaze is not a list of (x, y).") from None
+    inside = ((places >= 0) & (places <= 1)).all(axis=1)
+    if not inside.all():
+        raise InputError(f"{where}: the point {places[~inside][0].tolist()} is outside 0 to 1.")
+    return places
 
 
 def _frames(name: str, moments: list[Moment], options: GazeOptions) -> Iterator[Frame]:

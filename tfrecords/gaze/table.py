@@ -16,6 +16,7 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.support.command import log
+from tfrecords.gaze.lost_tracking import lost_samples
 from tfrecords.gaze.points import Points, from_shares
 
 HEADER_LINES = 50
@@ -28,6 +29,8 @@ RANGES = {
     "y": SHARE,
     "time": (0, math.inf, "It is seconds from the first frame"),
 }
+_TIME, _VIEWER, _LINE = 2, 3, 4
+"""The columns of a table's numbers that follow the two of a place."""
 _NUMBER = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?\d{1,2})?")
 
 
@@ -106,6 +109,7 @@ class _Table:
             raise InputError(f"{self.path} has no gaze points below its header on line {self.header_line}.")
         tables = {file: np.frombuffer(values).reshape(-1, 5) for file, values in numbers.items()}
         self._check_degrees(np.concatenate([table[:, :2] for table in tables.values()]))
+        self._check_tracking(list(tables.values()))
         names = np.array([unicodedata.normalize("NFC", name) for name in viewers])
         return {file: self._points(table, names) for file, table in tables.items()}
 
@@ -152,7 +156,26 @@ class _Table:
                 "Give degrees, or name the columns x and y if they run from 0 to 1."
             )
 
+    def _check_tracking(self, tables: list[np.ndarray]) -> None:
+        """Refuse lost tracking that is written as 0,0, as it is refused when it is NaN."""
+        in_degrees = self.axes[0] == "yaw"
+        rows = np.concatenate([_after_starts(table) if in_degrees else table for table in tables])
+        lines = rows[lost_samples(rows[:, :2], origin_is_ahead=in_degrees), _LINE]
+        if len(lines):
+            raise InputError(
+                f"{self.path}, line {int(lines.min())}: {' and '.join(self.axes)} are 0,0 here and on {len(lines) - 1} "
+                "more lines, which is how eye trackers write lost tracking. Delete those rows or, if people did look "
+                "there, write 0.001 for 0."
+            )
+
     def _points(self, table: np.ndarray, names: np.ndarray) -> Rows:
         first, second, time, viewer, line = table.T
         yaw, pitch = (first, second) if self.axes[0] == "yaw" else from_shares(first, second)
         return Rows(Points.of(yaw, pitch, time, names[viewer.astype(int)]), line.astype(int), self.axes[0] == "yaw")
+
+
+def _after_starts(table: np.ndarray) -> np.ndarray:
+    """The rows of one file without each viewer's first: a study may start everyone at exactly straight ahead."""
+    table = table[np.argsort(table[:, _TIME], kind="stable")]
+    _, firsts = np.unique(table[:, _VIEWER], return_index=True)
+    return np.delete(table, firsts, axis=0)

@@ -47,14 +47,13 @@ def read_photos(folders: Sequence[PathLike], keep_first: bool = False) -> tuple[
 
     A viewer's first fixation on a photo is where the eye happened to start, and is dropped unless `keep_first`.
     """
-    named: dict[Path, list[tuple[Path, Rows]]] = {}
-    for folder in dict.fromkeys(Path(os.path.abspath(folder)) for folder in folders):  # noqa: PTH100 (keeps links)
+    sources = [Path(os.path.abspath(folder)) for folder in folders]  # noqa: PTH100 (keeps links)
+    for folder in sources:
         if not folder.exists():
             raise InputError(f"{folder} does not exist.")
         if not table_files(folder):
             raise InputError(f"{folder} has no CSV file of fixations. It needs one with the columns file, x and y.")
-        for path, tables in rows_by_file(folder, folder if folder.is_dir() else folder.parent).items():
-            named.setdefault(path, []).extend(tables)
+    named = rows_by_file(sources)
     if tables_in_degrees := [table for tables in named.values() for table, rows in tables if rows.in_degrees]:
         raise InputError(f"{tables_in_degrees[0]} has yaw and pitch. A flat photo needs x and y, from 0 to 1.")
     root = Path(os.path.commonpath([path.parent for path in named]))
