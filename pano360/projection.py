@@ -16,7 +16,7 @@ from pano360.shapes import Size, check_size
 _NATIVE_TYPES = (np.uint8, np.uint16, np.float32)
 
 
-def project(image: np.ndarray, yaw: float, pitch: float, fov: float, size: Size) -> np.ndarray:
+def project(image: np.ndarray, yaw: float, pitch: float, fov: float, size: Size, roll: float = 0.0) -> np.ndarray:
     """The pinhole view of a panorama in a direction.
 
     Sampling is bilinear, as in py360convert and `v360`. For a view much coarser than the panorama, shrink
@@ -28,6 +28,7 @@ def project(image: np.ndarray, yaw: float, pitch: float, fov: float, size: Size)
         pitch: Degrees above the horizon.
         fov: The horizontal field of view, between 0 and 180 degrees.
         size: The view's width and height.
+        roll: Degrees by which the camera is turned clockwise, seen from behind.
 
     Returns:
         An array of the image's type and rank.
@@ -36,20 +37,20 @@ def project(image: np.ndarray, yaw: float, pitch: float, fov: float, size: Size)
         >>> project(np.zeros((512, 1024, 3), np.uint8), 30, -10, 90, size=(640, 360)).shape
         (360, 640, 3)
     """
-    _check_view(yaw, pitch, fov)
+    _check_view(yaw, pitch, fov, roll)
     width, height = check_size(size)
-    locate = view_locator(Layout(), _size_of(image), View(yaw, pitch, fov), size, width / height)
+    locate = view_locator(Layout(), _size_of(image), View(yaw, pitch, fov, roll), size, width / height)
     return _each_frame(image, PixelMap(locate, size).apply)
 
 
 def unproject(
-    view_image: np.ndarray, yaw: float, pitch: float, fov: float, size: Size
+    view_image: np.ndarray, yaw: float, pitch: float, fov: float, size: Size, roll: float = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """The inverse of `project`: a panorama of `size`, zero outside the view, and the mask (H, W) of the view."""
-    _check_view(yaw, pitch, fov)
+    _check_view(yaw, pitch, fov, roll)
     width, height = _size_of(view_image)
     vectors = to_vectors(*grid_angles(*check_size(size)[::-1]))
-    x, y = sphere_to_view(vectors, yaw, pitch, fov, width / height)
+    x, y = sphere_to_view(vectors, yaw, pitch, fov, width / height, roll)
     mask = (np.abs(x) <= 1) & (np.abs(y) <= 1)
     columns = np.where(mask, (x + 1) * width / 2 - 0.5, 0).astype(np.float32)
     rows = np.where(mask, (y + 1) * height / 2 - 0.5, 0).astype(np.float32)
@@ -68,9 +69,9 @@ def rotate(panorama: np.ndarray, yaw: float, pitch: float = 0.0, roll: float = 0
     return _each_frame(panorama, panorama_map(Layout(), size, size, rotation(yaw, pitch, roll)).apply)
 
 
-def _check_view(yaw: float, pitch: float, fov: float) -> None:
-    if not (math.isfinite(yaw) and math.isfinite(pitch)):
-        raise InputError(f"Yaw and pitch must be finite, not {yaw} and {pitch}.")
+def _check_view(yaw: float, pitch: float, fov: float, roll: float) -> None:
+    if not all(map(math.isfinite, (yaw, pitch, roll))):
+        raise InputError(f"Yaw, pitch and roll must be finite, not {yaw}, {pitch} and {roll}.")
     if not 0 < fov < 180:
         raise InputError(f"A pinhole view's fov lies between 0 and 180 degrees, and {fov} does not.")
 

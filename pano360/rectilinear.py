@@ -14,11 +14,15 @@ from pano360.coordinates import rotation
 
 @dataclass(frozen=True)
 class View:
-    """Where a camera points and how wide it sees, in degrees. `fov` is horizontal."""
+    """Where a camera points and how wide it sees, in degrees.
+
+    `fov` is horizontal. A positive `roll` turns the camera clockwise, seen from behind, as in FFmpeg's `v360`.
+    """
 
     yaw: float
     pitch: float
     fov: float
+    roll: float = 0.0
 
 
 def cell_centres(count: int) -> np.ndarray:
@@ -27,20 +31,20 @@ def cell_centres(count: int) -> np.ndarray:
 
 
 def view_to_sphere(
-    x: ArrayLike, y: ArrayLike, yaw: ArrayLike, pitch: ArrayLike, fov: ArrayLike, aspect: float
+    x: ArrayLike, y: ArrayLike, yaw: ArrayLike, pitch: ArrayLike, fov: ArrayLike, aspect: float, roll: ArrayLike = 0.0
 ) -> np.ndarray:
     """Unit vectors (..., 3) through places in a view whose width over height is `aspect`."""
     half = np.tan(np.radians(fov) / 2)
-    right, up, forward = np.moveaxis(rotation(yaw, pitch), -1, 0)
+    right, up, forward = np.moveaxis(rotation(yaw, pitch, roll), -1, 0)
     rays = forward + (half * x)[..., None] * right - (half * y / aspect)[..., None] * up
     return rays / np.linalg.norm(rays, axis=-1, keepdims=True)
 
 
 def sphere_to_view(
-    vectors: np.ndarray, yaw: ArrayLike, pitch: ArrayLike, fov: ArrayLike, aspect: float
+    vectors: np.ndarray, yaw: ArrayLike, pitch: ArrayLike, fov: ArrayLike, aspect: float, roll: ArrayLike = 0.0
 ) -> tuple[np.ndarray, np.ndarray]:
     """Places (x, y) of directions in a view. A direction behind the camera gives infinity."""
-    right, up, forward = np.moveaxis(np.einsum("...i,...ij->...j", vectors, rotation(yaw, pitch)), -1, 0)
+    right, up, forward = np.moveaxis(np.einsum("...i,...ij->...j", vectors, rotation(yaw, pitch, roll)), -1, 0)
     ahead = forward > 1e-12
     scale = np.where(ahead, forward, 1.0) * np.tan(np.radians(fov) / 2)
     return np.where(ahead, right / scale, np.inf), np.where(ahead, -up * aspect / scale, np.inf)

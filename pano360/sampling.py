@@ -76,7 +76,7 @@ def view_locator(layout: Layout, eye: Size, view: View, size: Size, aspect: floa
     """Locates the pixels of a view of `size`, whose width over height is `aspect`, in an eye of a layout."""
     half = np.tan(np.radians(view.fov) / 2)
     scales = [2 * half / size[0], -2 * half / aspect / size[1], 1.0]
-    right, up, forward = (rotation(view.yaw, view.pitch) * scales).T.astype(np.float32)
+    right, up, forward = (rotation(view.yaw, view.pitch, view.roll) * scales).T.astype(np.float32)
 
     def locate(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         along = np.multiply.outer(right, column - (size[0] - 1) / 2)

@@ -25,7 +25,7 @@ _MAX_PANNED_RATIO = 1.5
 def stereo_mix(view: View) -> np.ndarray:
     """The matrix (2, 6) for two cardioid microphones, 60 degrees left and right of the view, and head-locked sound."""
     sin, cos = np.sin(_MICROPHONE_ANGLE), np.cos(_MICROPHONE_ANGLE)
-    right, up, forward = rotation(view.yaw, view.pitch) @ np.array([[-sin, sin], [0, 0], [cos, cos]])
+    right, up, forward = rotation(view.yaw, view.pitch, view.roll) @ np.array([[-sin, sin], [0, 0], [cos, cos]])
     cardioids = 0.5 * np.stack([np.ones(2), -right, up, forward], axis=1)
     return np.hstack([cardioids, np.eye(2)]).astype(np.float32)
 

@@ -46,6 +46,20 @@ def test_matches_v360(yaw, pitch, size):
     assert difference(pano360.project(image, yaw, pitch - 2, 80, size), expected) > 1
 
 
+@pytest.mark.parametrize(("yaw", "pitch", "roll"), [(0, 0, 20), (175, 30, -35), (-70, -60, 120)])
+def test_roll_matches_v360_and_is_undone(yaw, pitch, roll):
+    image, size = scene((1024, 512)), (160, 90)
+    angles = f"yaw={yaw}:pitch={pitch}:roll={roll}"
+    expected = v360(image, f"e:flat:{angles}:h_fov=80:v_fov={vertical_fov(80, *size)}:w=160:h=90")
+    assert difference(pano360.project(image, yaw, pitch, 80, size, roll), expected) < 1
+    assert difference(pano360.project(image, yaw, pitch, 80, size, -roll), expected) > 5
+    panorama, mask = pano360.unproject(expected, yaw, pitch, 80, (256, 128), roll)
+    assert difference(panorama[mask], scene()[mask]) < 1.5
+    corner = view_to_sphere(0.9, -0.9, yaw, pitch, 80, 16 / 9, roll)
+    column, row = np.rint(to_pixels(*to_angles(corner), 512, 1024)).astype(int)
+    assert difference(image[row, column], expected[4, 152]) < 3
+
+
 @pytest.mark.parametrize(("yaw", "pitch"), DIRECTIONS)
 def test_columns_wrap_and_rows_cross_the_poles(yaw, pitch):
     image = np.random.default_rng(0).random((16, 32), np.float32)

@@ -13,10 +13,10 @@ QUIET = np.zeros_like(VOICE)
 ON_THE_LEFT = ambix(VOICE, -90)
 
 
-def heard(path, yaw, hertz=440, start=0.25):
+def heard(path, yaw, hertz=440, start=0.25, roll=0):
     """The amplitude of a tone on the left and the right, as a share of that of `VOICE`."""
     with SoundReader(open_source(path, "equirectangular")) as reader:
-        stereo = reader.mix(View(yaw, 0, 90)) @ reader.read(round(start * 48000), 24000)
+        stereo = reader.mix(View(yaw, 0, 90, roll)) @ reader.read(round(start * 48000), 24000)
     return np.abs(np.fft.rfft(stereo)[:, hertz // 2]) / (12000 * 0.2)
 
 
@@ -100,3 +100,9 @@ def test_an_untagged_sound_field_is_ambisonic_even_after_a_silent_start(tmp_path
 def test_a_malformed_tag_counts_as_none(tmp_path, box):
     path = clip_with_tracks(tmp_path / "a.mp4", ("aac", "4.0", ambix(VOICE, -60), box))
     np.testing.assert_allclose(heard(path, 0), [1, 0.25], atol=0.05)
+
+
+def test_ambisonic_sound_rolls_with_the_camera(tmp_path):
+    # Rolled clockwise by a quarter turn, the camera has its left side up.
+    path = clip_with_tracks(tmp_path / "a.mkv", ("libopus", "ambisonic 1", ambix(VOICE, 0, 90)))
+    np.testing.assert_allclose([heard(path, 0), heard(path, 0, roll=90)], [[0.5, 0.5], [0.93, 0.07]], atol=0.05)
