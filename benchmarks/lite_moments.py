@@ -17,6 +17,7 @@ from pano360.writing import write_video
 from zoo.highlights.path import smooth_path
 from zoo.highlights.scan import scan
 from zoo.highlights.selection import Length, select
+from zoo.inference.predictor import LocalPredictor
 
 STRETCHES, SECONDS = 60, 10
 LIVELY = ("church", "conductor", "dance", "guitarist", "motorbike", "parade", "pianist", "sitar")
@@ -58,7 +59,7 @@ def main() -> None:
         with write_video(file, SIZE, RATE, spherical=True) as video:
             for frame in stretches(kinds, arguments.clips, arguments.panoramas, random):
                 video.write(frame)
-        path = smooth_path(scan(open_source(file), arguments.model))
+        path = smooth_path(scan(open_source(file), LocalPredictor(arguments.model)))
     places = {id(pick): int((pick.segment.start + pick.segment.end) / 2 / SECONDS) for pick in path}
     picked = [places[id(pick)] for pick in select(path, Length(count=5))]
     print(f"{'':16}{'segments':>9}{'lowest':>8}{'median':>8}{'highest':>8}{'picked':>8}")

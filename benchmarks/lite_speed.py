@@ -16,7 +16,7 @@ from pano360.glimpses import PANORAMA_SIZE
 from pano360.layouts import Coverage
 from pano360.segments import Segment
 from zoo.gaze.mapper import Mapper
-from zoo.highlights.search import ViewSearch
+from zoo.highlights.search import view_search
 from zoo.inference.predictor import LocalPredictor
 from zoo.synthetic.dancer_scenes import Scene
 
@@ -33,11 +33,10 @@ def main() -> None:
     _, memory = mapper.advance(frames[0], mapper.start())
     jobs["spherical_unet_lite, a frame of video"] = lambda: mapper.advance(frames[1], memory)
     middle = time.perf_counter()
-    search, segment = ViewSearch(LocalPredictor(zoo.load("cvs_lite")), Coverage()), Segment(0, 5, False, frames)
+    search, segment = view_search(LocalPredictor(zoo.load("cvs_lite")), Coverage()), Segment(0, 5, False, frames)
     previous = search(segment).best_view
     end = time.perf_counter()
     jobs["zoo.predict_saliency, a still"] = lambda: zoo.predict_saliency(frames[0])
-    jobs["cvs_lite, the 12 glimpses"] = lambda: search.sweep(frames)
     jobs["cvs_lite, a whole segment"] = lambda: search(segment, previous)
     # The jobs take turns, so that a busy moment slows them alike.
     times = np.median([[timeit(job, number=1) for job in jobs.values()] for _ in range(ROUNDS)], axis=0)

@@ -19,7 +19,7 @@ from pano360.coordinates import angle_between, to_vectors
 from pano360.layouts import Coverage
 from pano360.segments import SEGMENT_SECONDS, Segment
 from tests.support.recorded import c3d_arrays
-from zoo.highlights.search import ViewSearch
+from zoo.highlights.search import ViewSearch, view_search
 from zoo.inference.predictor import LocalPredictor
 from zoo.synthetic.dancer_scenes import Scene
 
@@ -28,10 +28,11 @@ def frames_of(scene: Scene, search: ViewSearch) -> np.ndarray:
     return np.stack(list(scene.frames(None, search.size, np.linspace(0, SEGMENT_SECONDS, search.frames))))
 
 
-def times(name: str, search: ViewSearch) -> None:
+def times(name: str, predictor: LocalPredictor) -> None:
+    search, sweep = (view_search(predictor, Coverage(), paper) for paper in (False, True))
     frames = frames_of(Scene(20_000), search)
-    search.sweep(frames), search.score(frames, glimpses.DENSE_GLIMPSES[:1])
-    sparse = timeit(lambda: search.sweep(frames), number=1)
+    sweep.find(frames), search.score(frames, glimpses.DENSE_GLIMPSES[:1])
+    sparse = timeit(lambda: sweep.find(frames), number=1)
     dense = timeit(lambda: search.score(frames, glimpses.DENSE_GLIMPSES), number=1)
     refined = timeit(lambda: search(Segment(0, SEGMENT_SECONDS, False, frames)), number=1)
     minute = 60 / SEGMENT_SECONDS
@@ -39,12 +40,13 @@ def times(name: str, search: ViewSearch) -> None:
     print(f"  the default search {refined:.2f}; a minute of video {sparse * minute:.0f} and {refined * minute:.0f}")
 
 
-def agreement(search: ViewSearch, scenes: int) -> None:
+def agreement(predictor: LocalPredictor, scenes: int) -> None:
+    search, sweep = (view_search(predictor, Coverage(), paper) for paper in (False, True))
     random, correlations, misses = np.random.default_rng(0), [], []
     for seed in range(20_001, 20_001 + scenes):
         scene = Scene(seed)
         frames, subject = frames_of(scene, search), to_vectors(scene.subject.yaw, scene.subject.pitch)
-        windows = search.sweep(frames)[0]
+        windows = sweep.find(frames).everywhere
         views, scores = windows.views, windows.scores
         some = random.choice(len(views), 16, replace=False)
         correlations.append(spearmanr(scores[some], search.score(frames, views[some])).statistic)
@@ -62,14 +64,14 @@ def main() -> None:
     parser.add_argument("--scenes", type=int, default=40)
     arguments = parser.parse_args()
     for name in arguments.models:
-        search = ViewSearch(LocalPredictor(zoo.load(name)), Coverage())
-        times(name, search)
+        predictor = LocalPredictor(name)
+        times(name, predictor)
         if arguments.scenes:
-            agreement(search, arguments.scenes)
+            agreement(predictor, arguments.scenes)
     if arguments.paper_size:
         with mock.patch("zoo.models.backbones.c3d.read_arrays", return_value=c3d_arrays()):
             model = zoo.create("cvs_fusion", c3d_weights="generated")
-        times("cvs_fusion with the full C3D", ViewSearch(LocalPredictor(model), Coverage()))
+        times("cvs_fusion with the full C3D", LocalPredictor(model))
 
 
 if __name__ == "__main__":

@@ -16,18 +16,19 @@ from tfrecords import Manifest, read_manifest
 from zoo.models.registry import lookup
 from zoo.models.tasks import Task
 from zoo.training.train_step import TrainStep
+from zoo.training.trainee import build_sample, create_objective
 
 
 @functools.cache
 def sample(task: Task, folder: Path) -> Manifest:
-    task.part("sample:build_records")(folder / task.records)
+    build_sample(task, folder / task.records)
     return read_manifest(folder / task.records)
 
 
 def measure(name: str, preset_name: str, steps: int, folder: Path) -> None:
-    entry = lookup(name)
+    entry = lookup(name).completed()
     preset, model = entry.presets[preset_name], zoo.create(name, **entry.presets[preset_name].config)
-    objective = entry.task.part("objective:create")(model, sample(entry.task, folder), folder, **preset.options)
+    objective = create_objective(entry, model, sample(entry.spec.task, folder), folder, **preset.options)
     train_step = TrainStep(objective, preset.recipe, tf.distribute.get_strategy())
     batches, waiting, working = iter(train_step.batches(0).repeat()), 0.0, 0.0
     for step in range(-1, steps):

@@ -1,5 +1,6 @@
-"""The signatures of an export: the model's own, their twins that take picture files, and its identity."""
+"""The signatures of an export: the model's own, their twins that take picture files, its identity and its spec."""
 
+import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,11 @@ import keras
 import tensorflow as tf
 
 from export.pictures import decode_all
-from pano360.errors import InputError
 from serving.names import IDENTITY_SIGNATURE
-from zoo.inference.predictor import digest, signatures_of
+from zoo.inference.signatures import SPEC_SIGNATURE, signatures_of
+from zoo.models.keras_settings import standard_keras
+from zoo.models.loading import digest
+from zoo.models.spec import spec_of
 
 Specs = Mapping[str, tf.TensorSpec]
 
@@ -33,11 +36,13 @@ class Graph:
         signatures: Everything that is exported.
     """
 
+    @standard_keras(needs_tensorflow=True)
     def __init__(self, model: keras.Model) -> None:
-        if keras.backend.backend() != "tensorflow":
-            raise InputError("TensorFlow Serving runs only exports made with KERAS_BACKEND=tensorflow.")
         self.twins = signatures_of(model)
-        self.signatures = {IDENTITY_SIGNATURE: _identity(digest(model))}
+        self.signatures = {
+            IDENTITY_SIGNATURE: _constant("weights_sha256", digest(model)),
+            SPEC_SIGNATURE: _constant("spec", json.dumps(spec_of(model).to_data())),
+        }
         for name, twin in self.twins.items():
             self.signatures |= _variants(name, twin)
 
@@ -88,10 +93,11 @@ def _pixels(files: tf.Tensor, spec: tf.TensorSpec) -> tf.Tensor:
     return tf.reshape(pixels, [-1, *shape])
 
 
-def _identity(weights: str) -> Signature:
+def _constant(name: str, text: str) -> Signature:
+    """A signature that returns this text under `name`."""
     # A server that batches needs an input and an output with a batch axis.
     specs = {"query": tf.TensorSpec([None], tf.string, "query")}
-    return _signature(lambda inputs: {"weights_sha256": tf.fill(tf.shape(inputs["query"]), weights)}, specs, None)
+    return _signature(lambda inputs: {name: tf.fill(tf.shape(inputs["query"]), text)}, specs, None)
 
 
 def _signature(body: Callable[..., Any], specs: Specs, source: str | None) -> Signature:

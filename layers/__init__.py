@@ -9,6 +9,7 @@ from layers.glimpses import Glimpses
 from layers.grid_pooling import GridMaxPooling
 from layers.inverted_residual import InvertedResidual
 from layers.map_blend import MapBlend
+from layers.model_spec import ModelSpec, saved_signatures
 from layers.peak_normalization import PeakNormalization
 from layers.position_pooling import GaussianPositionPooling
 from layers.previous_map import PreviousMap
@@ -19,6 +20,7 @@ from layers.sliding_window import SlidingWindow
 from layers.spherical_losses import spherical_mse
 from layers.spherical_pooling import SphericalMaxPooling
 from layers.spherical_resize import SphericalResize
+from layers.view_refinement import ViewRefinement
 
 __all__ = [
     "ClipResampler",
@@ -31,6 +33,7 @@ __all__ = [
     "InvertedResidual",
     "Liveliness",
     "MapBlend",
+    "ModelSpec",
     "PeakNormalization",
     "PreviousMap",
     "Sharpness",
@@ -39,6 +42,7 @@ __all__ = [
     "SphericalMaxPooling",
     "SphericalResize",
     "ViewPrior",
+    "ViewRefinement",
     "auc_judd",
     "cc",
     "huber_ranking_loss",
@@ -46,6 +50,7 @@ __all__ = [
     "logistic_loss",
     "nss",
     "pairwise_loss",
+    "saved_signatures",
     "sim",
     "spherical_mse",
     "triplet_loss",

@@ -21,9 +21,18 @@ def eye_level(pitch: Tensor, spread: float) -> Tensor:
     return 1 / ops.cosh(ops.cast(pitch, "float32") / spread)
 
 
-def fov_weights(fov: Tensor, spread: float) -> Tensor:
-    """A Gaussian around 90 degrees. A score is a mean over the view, so without it the narrowest would always win."""
-    return ops.exp(-0.5 * ops.square((ops.cast(fov, "float32") - FOV) / spread))
+def view_prior(views: Tensor, k: int, spread: float, fov_spread: float) -> Tensor:
+    """The weight (n, k, k) of each cell of n views (yaw, pitch, fov): its `eye_level`, times a prior on the width.
+
+    That prior is a Gaussian around 90 degrees. A score is a mean over the view, so without it the narrowest would win.
+    """
+    pitch, fov = views[:, 1, None, None] * RADIAN, views[:, 2, None, None]
+    right = ops.tan(fov * RADIAN / 2) * ops.cast(cell_centres(k), views.dtype)
+    up = -ops.transpose(right, (0, 2, 1)) / ASPECT
+    heights = (ops.sin(pitch) + up * ops.cos(pitch)) * ops.rsqrt(1 + right * right + up * up)
+    cell_pitches = ops.arcsin(ops.clip(heights, -1, 1)) / RADIAN
+    width_weights = ops.exp(-0.5 * ops.square((ops.cast(fov, "float32") - FOV) / fov_spread))
+    return eye_level(cell_pitches, spread) * width_weights
 
 
 def _checked(spread: float) -> float:
@@ -73,7 +82,7 @@ class ViewPrior(keras.layers.Layer):
 
     Args:
         spread: Of `eye_level`, which weighs each cell, in degrees.
-        fov_spread: Of `fov_weights`, in degrees.
+        fov_spread: Of the prior on the view's width, in degrees. See `view_prior`.
 
     Shapes: maps (batch, k, k, channels), and `views` (batch, 3) as yaw, pitch and fov -> as the maps.
     """
@@ -86,12 +95,8 @@ class ViewPrior(keras.layers.Layer):
     def call(self, maps: Tensor, views: Tensor | None = None) -> Tensor:
         if views is None:
             return maps
-        pitch, fov = views[:, 1, None, None] * RADIAN, views[:, 2, None, None]
-        right = ops.tan(fov * RADIAN / 2) * ops.cast(cell_centres(maps.shape[1]), views.dtype)
-        up = -ops.transpose(right, (0, 2, 1)) / ASPECT
-        heights = (ops.sin(pitch) + up * ops.cos(pitch)) * ops.rsqrt(1 + right * right + up * up)
-        weights = eye_level(ops.arcsin(ops.clip(heights, -1, 1)) / RADIAN, self.spread)
-        return maps * ops.cast(weights * fov_weights(fov, self.fov_spread), maps.dtype)[..., None]
+        weights = view_prior(views, maps.shape[1], self.spread, self.fov_spread)
+        return maps * ops.cast(weights, maps.dtype)[..., None]
 
     def compute_output_shape(self, maps_shape: tuple) -> tuple:
         return maps_shape

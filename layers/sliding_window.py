@@ -8,10 +8,10 @@ import numpy as np
 from keras import ops
 
 from layers.constants import constant
-from layers.eye_level import eye_level, fov_weights
+from layers.eye_level import eye_level, view_prior
 from layers.position_pooling import position_weights
 from pano360 import glimpses
-from pano360.coordinates import grid_angles, to_angles, to_vectors
+from pano360.coordinates import grid_angles, to_vectors
 
 SPHERE_GRID = (36, 72)
 
@@ -62,7 +62,7 @@ class SlidingWindow(keras.layers.Layer):
         self._window_taps = constant(indices * k * k + np.arange(k * k)[:, None]), constant(weights)
         self._map_taps = [constant(t) for t in glimpses.sphere_taps(to_vectors(*grid_angles(*SPHERE_GRID)), k)]
         self._views = constant(glimpses.WINDOWS)
-        self._pitches = constant(to_angles(directions)[1]), constant(grid_angles(SPHERE_GRID[0], 1)[1])
+        self._pitches = constant(grid_angles(SPHERE_GRID[0], 1)[1])
 
     def call(self, maps: Any) -> dict[str, Any]:
         channels = maps.shape[-1]
@@ -74,8 +74,8 @@ class SlidingWindow(keras.layers.Layer):
         indices, weights = self._map_taps
         sphere_map = ops.sum(ops.take(maps, indices, axis=1) * weights[..., None], axis=-2)
         if self.prior:
-            cells *= eye_level(self._pitches[0], self.prior[0]) * fov_weights(self._views[:, 2:], self.prior[1])
-            sphere_map *= eye_level(self._pitches[1], self.prior[0])[..., None]
+            cells *= ops.reshape(view_prior(self._views, math.isqrt(channels), *self.prior), (-1, channels))
+            sphere_map *= eye_level(self._pitches, self.prior[0])[..., None]
         scores = ops.sum(cells, axis=-1)
         return {
             "sphere_map": sphere_map,

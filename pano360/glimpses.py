@@ -29,12 +29,20 @@ DENSE_GLIMPSES = np.array(
 )
 """AutoCam's 198 views (Su et al., ACCV 2016), which a model with no score map scores one by one."""
 
+CONCENTRATION = 100.0
+"""Of the von Mises-Fisher kernel that interpolates between the scores of windows: a deviation of about 6 degrees."""
 MOST_OVERLAPPING = 4
 _COVERAGE_CELLS = 9
 
 PANORAMA_SIZE = (1024, 512)
 CLIP_SIZE = (352, 264)
 """Width and height at which panoramas are searched, and of a glimpse that is about as detailed."""
+
+
+def front_first(views: np.ndarray) -> np.ndarray:
+    """The order in which equally good views (n, 3) are preferred: nearest the front, then nearest the usual width."""
+    yaws, pitches, fovs = views.T
+    return np.lexsort((np.abs(fovs - FOV), np.hypot(yaws, pitches)))
 
 
 def cell_directions(views: np.ndarray, cells: int, zoom: float = 1.0, aspect: float = ASPECT) -> np.ndarray:

@@ -13,7 +13,7 @@ import layers
 import zoo
 from pano360 import Plan
 from pano360.plan import check_replaceable
-from zoo.inference.predictor import signatures_of
+from zoo.inference.signatures import signatures_of
 from zoo.training.job import train
 
 ARCHIVES = sorted(Path(__file__).with_name("released").glob("*.zip"))

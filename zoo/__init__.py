@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from zoo.gaze.job import predict_saliency
     from zoo.highlights.job import best_view, find_highlights
     from zoo.models.loading import load
-    from zoo.models.registry import create
+    from zoo.models.registry import create, register
 
-__all__ = ["best_view", "create", "find_highlights", "load", "predict_saliency"]
+__all__ = ["best_view", "create", "find_highlights", "load", "predict_saliency", "register"]
 
 __getattr__ = lazy_attributes(
     __name__,
@@ -18,6 +18,7 @@ __getattr__ = lazy_attributes(
         "best_view": "zoo.highlights.job",
         "create": "zoo.models.registry",
         "find_highlights": "zoo.highlights.job",
+        "register": "zoo.models.registry",
         "load": "zoo.models.loading",
         "predict_saliency": "zoo.gaze.job",
     },

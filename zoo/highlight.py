@@ -23,6 +23,7 @@ def main() -> None:
     add("--layout", metavar="NAME", help="how the sphere is stored, if the file does not show it")
     add("--paper", action="store_true", help="the paper's plain top N, with a fixed camera")
     add("--plan-only", action="store_true", help="write the plan and nothing else")
+    add("--no-cache", dest="cache", action="store_false", help="keep no scores on disk")
     add("--server", metavar="HOST:PORT", help="score on this TF Serving server")
     add("--out", metavar="FILE.mp4", help="NAME.reel.mp4 by default; the plan and the report go beside it")
     add_overwrite(parser)

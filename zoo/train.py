@@ -4,7 +4,7 @@ import argparse
 import inspect
 
 from pano360.support.command import Parser, positive_float, positive_int, run
-from zoo.models.registry import MODELS
+from zoo.models.registry import model_names
 from zoo.training.job import train
 
 
@@ -20,7 +20,7 @@ def setting(text: str) -> tuple[str, str]:
 def main() -> None:
     parser = Parser(prog="python -m zoo.train", description=__doc__, argument_default=argparse.SUPPRESS)
     add = parser.add_argument
-    add("--model", required=True, metavar="NAME", help=", ".join(MODELS))
+    add("--model", required=True, metavar="NAME", help=f"{', '.join(model_names())}; or package.module:function")
     add("--data", metavar="DIR", help="records made by python -m tfrecords")
     add("--out", metavar="DIR", help="the run folder (runs/NAME)")
     add("--preset", metavar="paper|demo", help="paper with --data, and demo without")

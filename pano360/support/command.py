@@ -12,10 +12,12 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from pano360.errors import Error
+from pano360.support.progress import draw_bars
 from pano360.support.quiet_import import QuietImport
 
 log = logging.getLogger("zoo360")
 """Progress messages of every package. Commands show them; programs configure this logger as they like."""
+log.addHandler(logging.NullHandler())
 
 
 class Parser(argparse.ArgumentParser):
@@ -32,6 +34,7 @@ def run(main: Callable[[], None]) -> None:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    draw_bars()
     log.propagate = False
     # Full collections walk all of TensorFlow's objects and free none: 0.7 s while it loads, and 1.3 s at exit.
     gc.set_threshold(*gc.get_threshold()[:2], 200)

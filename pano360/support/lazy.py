@@ -14,3 +14,13 @@ def lazy_attributes(package: str, modules: Mapping[str, str]) -> Callable[[str],
         return getattr(importlib.import_module(modules[name]), name)
 
     return attribute
+
+
+class LazyModule:
+    """Stands in for a module, which is imported when one of its attributes is first read."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(importlib.import_module(self._name), attribute)

@@ -14,7 +14,7 @@ import serving
 import zoo
 from export import export_model
 from serving.session import GraphError, Session, read_meta_graph
-from zoo.inference.predictor import signatures_of
+from zoo.inference.signatures import signatures_of
 from zoo.models.registry import MODELS
 from zoo.models.tasks import SALIENCY
 
@@ -134,7 +134,7 @@ def test_tfsmlayer_runs_every_export_without_our_packages(exported, tmp_path):
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize("name", [name for name, entry in MODELS.items() if entry.task == SALIENCY])
+@pytest.mark.parametrize("name", [name for name, entry in MODELS.items() if entry.spec.task == SALIENCY])
 def test_a_served_saliency_job_gives_the_local_map(exported, name):
     folder, model, _ = exported(name)
     image = pictures((256, 512, 3))

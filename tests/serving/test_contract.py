@@ -20,7 +20,7 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataReque
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusRequest, ModelVersionStatus
 
 import serving
-from zoo.inference.predictor import digest
+from zoo.models.loading import digest
 
 BINARY = shutil.which("tensorflow_model_server")
 GIVEN = os.environ.get("ZOO360_TEST_SERVER")

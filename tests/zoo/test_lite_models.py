@@ -18,14 +18,14 @@ from pano360.segments import Segment
 from pano360.writing import write_picture
 from tfrecords.photos import builder
 from zoo.gaze.mapper import Mapper
-from zoo.highlights.search import ViewSearch
+from zoo.highlights.search import view_search
 from zoo.inference.predictor import open_predictor
 from zoo.models.backbones.mobilenet import BACKBONE, mobilenet
 from zoo.models.readout import flatten_into, readout
 from zoo.models.registry import MODELS
 from zoo.models.shipping import pack, unpack
 from zoo.models.tasks import SALIENCY, VIEW_SCORING
-from zoo.recipes import reproduction
+from zoo.recipes import lite as reproduction
 from zoo.synthetic.dancer_scenes import Scene
 
 UNET, CVS = "spherical_unet_lite", "cvs_lite"
@@ -43,7 +43,7 @@ def unet():
 @pytest.fixture(scope="module")
 def search():
     with open_predictor(CVS, VIEW_SCORING) as predictor:
-        return lambda frames: ViewSearch(predictor, Coverage())(Segment(0, 5, False, np.asarray(frames)))
+        return lambda frames: view_search(predictor, Coverage())(Segment(0, 5, False, np.asarray(frames)))
 
 
 @pytest.fixture(scope="module")
@@ -155,13 +155,13 @@ def test_the_recipe_runs_from_photos_to_weights_that_load(name, tmp_path, monkey
     monkeypatch.setattr(builder, "LAYOUTS", (4,))
     monkeypatch.setattr("zoo.recipes.distillation.HEADS", 1)
     file = reproduction.reproduce(name, [tmp_path / "photos"], tmp_path / "out")
-    shares = {"run": 0.25, "tuned": 0.25, "taught": 0.5} if name == UNET else {"run": 1}
+    shares = {"run": 0.25, "tuned": 0.25, "distilled": 0.5} if name == UNET else {"run": 1}
     runs = [zoo.load(tmp_path / "out" / run).get_weights() for run in shares]
     for found, *trained in zip(unpack(MODELS[name], file).get_weights(), *runs, strict=True):
         np.testing.assert_allclose(found, np.average(trained, 0, list(shares.values())), rtol=1e-3, atol=1e-6)
     if name == UNET:
         # Given panoramas, the view scorer's recipe goes on from the same runs.
-        taught = tmp_path / "out" / "taught"
+        taught = tmp_path / "out" / "distilled"
         monkeypatch.setattr(reproduction, "_saliency_runs", lambda *arguments: (None, taught))
         write_picture(tmp_path / "spheres" / "a.jpg", film(0, 0, [0])[0], spherical=True)
         file = reproduction.reproduce(CVS, [tmp_path / "photos"], tmp_path / "views", tmp_path / "spheres")

@@ -39,7 +39,9 @@ def test_the_teacher_labels_a_panorama_as_people_labelled_the_photos(tmp_path, m
     monkeypatch.setattr(teacher, "VIEWS", 3)
     monkeypatch.setattr(teacher, "EPOCHS", 30)
     monkeypatch.setattr(teacher, "HEADS", 2)
-    teacher.teach(read_photos([tmp_path / "photos"])[0], [open_source(tmp_path / "sphere.jpg")], tmp_path / "taught")
+    teacher.label_photos(
+        read_photos([tmp_path / "photos"])[0], [open_source(tmp_path / "sphere.jpg")], tmp_path / "taught"
+    )
     taught = {photo.name: photo for photo in read_photos([tmp_path / "taught"])[0]}
     assert len(taught) == 15
     for view in (taught[f"{index}.jpg"] for index in (12, 13, 14)):

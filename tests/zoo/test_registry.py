@@ -4,7 +4,7 @@ from support.commands import refusal, run
 
 import zoo
 from pano360.errors import InputError
-from zoo.inference.predictor import digest
+from zoo.models.loading import digest
 from zoo.models.registry import MODELS
 
 LOAD = """

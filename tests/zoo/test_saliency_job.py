@@ -19,11 +19,13 @@ from pano360.rendering.overlay import overlay, overlay_frame
 from pano360.segments import Sample
 from pano360.source import open_source
 from pano360.source.colour import Colour, rgb_to_video
-from zoo.gaze import job, reader
+from zoo.gaze import frames
 from zoo.gaze.blending import MOST_WAITING, blend
 from zoo.gaze.job import Request, write_saliency
 from zoo.gaze.mapper import Clock, Mapper, TimedMap
+from zoo.inference import predictor
 from zoo.inference.predictor import LocalPredictor
+from zoo.models.spec import Spec
 
 
 def spotter(step=None):
@@ -100,7 +102,7 @@ def test_other_inputs_of_the_video_signature_come_from_its_last_outputs():
     class Counter:
         def __init__(self):
             shapes = {"panorama": (*GRID, 3), "previous": (*GRID, 1), "count": (1,)}
-            self.signatures = {"video": shapes}
+            self.signatures, self.spec = {"video": shapes}, Spec.saliency(GRID, 0.2)
 
         def predict(self, signature, panorama, previous, count):
             return {"saliency": 0 * previous + count, "count": count + 1, "step": np.array([[0.2]])}
@@ -156,11 +158,12 @@ def test_an_interrupted_video_leaves_nothing(tmp_path, still_model, monkeypatch)
 
 def test_a_video_is_read_once_and_from_before_the_model_loads(tmp_path, video_model, monkeypatch):
     events = []
-    for module, name in (reader, "sample_video"), (job, "open_predictor"):
+    for module, name in (frames, "sample_video"), (predictor, "load"):
         real = getattr(module, name)
         monkeypatch.setattr(module, name, lambda *given, real=real, name=name: events.append(name) or real(*given))
-    maps_of(save_moving_spot(tmp_path / "v.mp4"), tmp_path, video_model)
-    assert events == ["sample_video", "open_predictor"]
+    zoo.load(video_model).save(tmp_path / "model.keras")
+    maps_of(save_moving_spot(tmp_path / "v.mp4"), tmp_path, tmp_path / "model.keras")
+    assert events == ["sample_video", "load"]
 
 
 def test_a_model_that_fails_to_load_leaves_no_reader_running(tmp_path):

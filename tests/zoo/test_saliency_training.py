@@ -14,8 +14,9 @@ from tfrecords import store
 from tfrecords.gaze import reading
 from tfrecords.source import RecordSource
 from zoo.evaluation.protocols import COPY, EQUATOR, FREE, TEACHER, Scorer
-from zoo.models.gaze_presets import OPTIONS, PAPER
 from zoo.models.saliency_network import SaliencyNetwork
+from zoo.models.tasks import GAZE_OPTIONS as OPTIONS
+from zoo.models.unet import PAPER
 from zoo.synthetic.gaze_records import build_records
 from zoo.synthetic.gaze_scenes import scene
 from zoo.training.job import train
@@ -116,7 +117,7 @@ def test_a_last_layer_of_the_papers_width_does_not_collapse_to_an_empty_map(reco
     keras.utils.set_random_seed(0)
     config = {"size": GRID, "widths": (64, 4, 4, 4), "rings": (2, 1, 1, 1, 1, 1, 4), "previous": False}
     model = zoo.create("spherical_unet", **config)
-    model.compile(keras.optimizers.Adam(PAPER.recipe.learning_rate), layers.spherical_mse)
+    model.compile(keras.optimizers.Adam(PAPER.learning_rate), layers.spherical_mse)
     examples = create(model, records, None, **OPTIONS).examples(0).batch(4, drop_remainder=True)
     for batch in examples.take(30):
         model.train_on_batch(batch["panorama"][:, 0], {"saliency": batch["truth"][:, 0]})

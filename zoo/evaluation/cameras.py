@@ -20,10 +20,11 @@ from zoo.evaluation.table import distinct
 from zoo.highlights.findings import Findings
 from zoo.highlights.path import smooth_path
 from zoo.highlights.scan import scan
-from zoo.inference.predictor import DEFAULT_SIGNATURE, open_predictor
-from zoo.models.lite_presets import SALIENCY_MODEL
-from zoo.models.loading import ModelLike, load, locate, name_of
-from zoo.models.tasks import SALIENCY, task_of
+from zoo.inference.predictor import Predictor, open_predictor
+from zoo.inference.signatures import DEFAULT_SIGNATURE
+from zoo.models.defaults import SALIENCY_MODEL
+from zoo.models.loading import ModelLike, locate, name_of
+from zoo.models.tasks import SALIENCY
 
 CENTER, EYE_LEVEL = "center", "eye-level"
 ALIASES = {"saliency": SALIENCY_MODEL}
@@ -93,10 +94,10 @@ def tracks(
         if method in (CENTER, EYE_LEVEL):
             yield name, [_blind(str(method), source, seed) for seed, source in enumerate(sources)]
             continue
-        model = load(ALIASES[str(method)] if method in ALIASES else method)
-        is_saliency = task_of(model) == SALIENCY
-        scans = (_salient(model, s) if is_saliency else scan(s, model, paper=not refine) for s in sources)
-        videos = [[_track(found, stitched, not refine) for stitched in (False, True)] for found in scans]
+        with open_predictor(ALIASES[str(method)] if method in ALIASES else method, None) as predictor:
+            is_saliency = predictor.spec.task == SALIENCY
+            scans = (_salient(predictor, s) if is_saliency else scan(s, predictor, paper=not refine) for s in sources)
+            videos = [[_track(found, stitched, not refine) for stitched in (False, True)] for found in scans]
         yield name, [[held] for held, _ in videos]
         yield f"{name}-stitch", [[stitched] for _, stitched in videos]
 
@@ -123,18 +124,14 @@ def _blind(method: str, source: Source, seed: int) -> list[Trajectory]:
     return [Trajectory(spans, path, random.random(len(starts)), stitched=True) for path in paths]
 
 
-def _salient(model: ModelLike, source: Source) -> list[Findings]:
+def _salient(predictor: Predictor, source: Source) -> list[Findings]:
     """The Saliency baseline: each of AutoCam's glimpses scores the share of the saliency map that it holds."""
     found, nothing, views = [], np.zeros(1), glimpses.DENSE_GLIMPSES
-    with open_predictor(model, SALIENCY) as predictor:
-        height, width, _ = predictor.signatures[DEFAULT_SIGNATURE]["panorama"]
-        for segment in read_segments(source, (width, height), frames=1):
-            saliency = predictor.predict(DEFAULT_SIGNATURE, panorama=segment.frames)["saliency"][0, ..., 0]
-            mass = (saliency * cell_areas(*saliency.shape)).ravel()
-            scores = mass @ _inside_glimpses(*saliency.shape) / (mass.sum() or 1)
-            found.append(
-                Findings(segment.start, segment.end, segment.after_cut, views, scores, nothing, nothing, nothing)
-            )
+    for segment in read_segments(source, predictor.spec.size[::-1], frames=1):
+        saliency = predictor.predict(DEFAULT_SIGNATURE, panorama=segment.frames)["saliency"][0, ..., 0]
+        mass = (saliency * cell_areas(*saliency.shape)).ravel()
+        scores = mass @ _inside_glimpses(*saliency.shape) / (mass.sum() or 1)
+        found.append(Findings(segment.start, segment.end, segment.after_cut, views, scores, nothing, nothing, nothing))
     return found
 
 

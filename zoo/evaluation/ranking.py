@@ -17,13 +17,15 @@ from tfrecords.triplets.reading import decode_clip, views
 from zoo.evaluation import plots
 from zoo.evaluation.accuracy import accuracies
 from zoo.evaluation.table import Table, distinct, estimates
+from zoo.models.keras_settings import standard_keras
 from zoo.models.loading import ModelLike, load, name_of
 from zoo.models.streams import StreamModel
-from zoo.training.objectives.features import BATCH
 
+BATCH = 16
 CLASSES = {"professional": schema.PROFESSIONAL, "casual": schema.CASUAL, "random": schema.RANDOM}
 
 
+@standard_keras(needs_tensorflow=True)
 def evaluate_ranking(models: Sequence[ModelLike], data: PathLike, split: str | None = VALIDATION) -> Table:
     """The figures of `zoo.evaluation.accuracy.accuracies` on a split, or with None on all records."""
     records = read_manifest(data, schema.KIND)

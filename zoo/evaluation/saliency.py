@@ -20,9 +20,11 @@ from zoo.evaluation.protocols import COPY, EQUATOR, FREE, TEACHER, Follower, bas
 from zoo.evaluation.saliency_metrics import SaliencyMetrics, Scores, averaged
 from zoo.evaluation.saved_maps import SavedMaps
 from zoo.evaluation.table import Table, distinct, mean_over_videos
+from zoo.models.keras_settings import standard_keras
 from zoo.models.loading import ModelLike, load, name_of
 from zoo.models.saliency_network import SaliencyNetwork
-from zoo.models.tasks import SALIENCY, task_of
+from zoo.models.spec import spec_of
+from zoo.models.tasks import SALIENCY
 
 GRID = (150, 300)
 """Every method's maps are resampled to the paper's grid, so that all meet the same truth."""
@@ -34,6 +36,7 @@ Key = tuple[str, int]
 """A row's name and 0, or a curve's name and a horizon in steps."""
 
 
+@standard_keras(needs_tensorflow=True)
 def evaluate_saliency(
     models: Sequence[ModelLike],
     data: PathLike,
@@ -110,8 +113,8 @@ class _Methods:
 
 def _follower(name: str, model: ModelLike, records: Manifest) -> Follower:
     loaded = load(model)
-    if task_of(loaded) != SALIENCY:
-        raise InputError(f"{name} is a {task_of(loaded).name} model, and this needs a saliency model.")
+    if (task := spec_of(loaded).task) != SALIENCY:
+        raise InputError(f"{name} is a {task.name} model, and this needs a saliency model.")
     parts = SaliencyNetwork.of(loaded)
     parts.check_step(records)
     return Follower(parts)

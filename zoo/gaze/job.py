@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,20 +16,20 @@ from pano360.segments import Sample
 from pano360.source.colour import Colour
 from pano360.support.command import log
 from pano360.support.outputs import PathLike
-from pano360.support.progress import progress
+from pano360.support.progress import Callback, reporting
+from pano360.support.progress import progress as track_progress
 from pano360.writing import write_picture, write_video
 from zoo.gaze.blending import blend
+from zoo.gaze.frames import overlay_size, read_frames
 from zoo.gaze.map_file import write_maps
-from zoo.gaze.mapper import Mapper, TimedMap
-from zoo.gaze.reader import Reader, overlay_size
+from zoo.gaze.mapper import Clock, Mapper, TimedMap
 from zoo.gaze.targets import Target, find_targets
 from zoo.inference.panoramas import Panorama
 from zoo.inference.predictor import open_predictor
-from zoo.models.lite_presets import SALIENCY_MODEL
-from zoo.models.loading import ModelLike, locate
+from zoo.models.defaults import SALIENCY_MODEL
+from zoo.models.loading import ModelLike
 from zoo.models.tasks import SALIENCY
 
-DEFAULT_MODEL = SALIENCY_MODEL
 MAX_RATE = 240
 
 
@@ -47,7 +46,7 @@ class Request:
         layout: How the spheres are stored, if the files do not show it.
     """
 
-    model: ModelLike = DEFAULT_MODEL
+    model: ModelLike = SALIENCY_MODEL
     server: str | None = None
     rate: float = 5.0
     facing: tuple[float, float] | None = None
@@ -65,7 +64,7 @@ class Request:
 
 
 def predict_saliency(
-    image: np.ndarray | PathLike, model: ModelLike = DEFAULT_MODEL, server: str | None = None
+    image: np.ndarray | PathLike, model: ModelLike = SALIENCY_MODEL, server: str | None = None
 ) -> np.ndarray:
     """Where people would look in a panorama: float32 (h, w) on the model's grid, with its peak at 1.
 
@@ -75,17 +74,23 @@ def predict_saliency(
         server: HOST:PORT of a TF Serving server.
     """
     panorama = Panorama.of(image)
-    with _open_mapper(model, server) as mapper:
+    with open_predictor(model, SALIENCY, server) as predictor:
+        mapper = Mapper(predictor)
         return mapper.advance(panorama.picture(mapper.size), mapper.start(), panorama.coverage)[0]
 
 
 def write_saliency(
-    inputs: Iterable[PathLike], out: PathLike = "saliency", request: Request | None = None, overwrite: bool = False
+    inputs: Iterable[PathLike],
+    out: PathLike = "saliency",
+    request: Request | None = None,
+    overwrite: bool = False,
+    progress: Callback | None = None,
 ) -> list[Path]:
     """For each `NAME.ext` among files and folders, write `NAME.npz` and `NAME.saliency.jpg` or `.mp4` in `out`.
 
     Without `overwrite`, only earlier results for the same source are replaced, and any other file in the way raises
-    `OutputError` before the work starts.
+    `OutputError` before the work starts. `progress(stage, done, total)` is called as it goes on, and cancels it by
+    raising.
 
     Returns the files written. Sources that cannot be read raise `InputError`, after all the others are done.
     """
@@ -93,32 +98,33 @@ def write_saliency(
     targets, failed = find_targets(inputs, Path(out), request.layout, request.overlay, overwrite)
     total, written = len(targets) + len(failed), []
     if targets:
-        reader = Reader(targets[0].source, request.rate, request.overlay, request.width)
-        with contextlib.closing(reader), _open_mapper(request.model, request.server) as mapper:
-            mapper.start(request.facing)  # A direction that the model cannot use fails once, not for each file.
-            for target in targets:
-                try:
-                    if target.source.is_still:
-                        _write_still(mapper, target, request)
-                    else:
-                        _write_video(mapper, target, request, reader)
-                except InputError as error:
-                    failed.append(str(error))
-                    continue
-                files = list(target.outputs)
-                log.info("Wrote %s", " and ".join(map(str, files)))
-                written += files
+        with reporting(progress), open_predictor(request.model, SALIENCY, request.server) as predictor:
+            for target in track_progress("Files", len(targets), targets, disable=True):
+                if problem := _write(Mapper(predictor), target, request):
+                    failed.append(problem)
+                else:
+                    log.info("Wrote %s", " and ".join(map(str, target.outputs)))
+                    written += target.outputs
     if failed:
         raise InputError(failed[0] if total == 1 else f"{len(failed)} of {total} files failed. {' '.join(failed)}")
     return written
 
 
-@contextlib.contextmanager
-def _open_mapper(model: ModelLike, server: str | None) -> Iterator[Mapper]:
-    if server is None and isinstance(model, str | os.PathLike):
-        locate(model)
-    with open_predictor(model, SALIENCY, server) as predictor:
-        yield Mapper(predictor)
+def _write(mapper: Mapper, target: Target, request: Request) -> str | None:
+    """Write one source's results, or say why it cannot be read. A model that cannot be used raises."""
+    with contextlib.ExitStack() as stack:
+        if not target.source.is_still:
+            samples, clock = read_frames(target.source, mapper, request.rate, request.overlay, request.width)
+            stack.enter_context(samples)
+        mapper.start(request.facing)  # The model loads here, while the first frames are decoded.
+        try:
+            if target.source.is_still:
+                _write_still(mapper, target, request)
+            else:
+                _write_video(mapper, target, request, samples, clock)
+        except InputError as error:
+            return str(error)
+    return None
 
 
 def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
@@ -131,14 +137,15 @@ def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
             write_picture(target.overlay, overlay(image, saliency), spherical=True, mark=target.overlay_mark)
 
 
-def _write_video(mapper: Mapper, target: Target, request: Request, reader: Reader) -> None:
+def _write_video(
+    mapper: Mapper, target: Target, request: Request, samples: Iterable[Sample[av.VideoFrame]], clock: Clock
+) -> None:
     source, size = target.source, overlay_size(target.source, request.width)
-    samples, clock = reader.read(source, mapper)
     count = math.ceil(source.duration * clock.frame_rate)
-    with samples, write_maps(target.maps, target.maps_mark) as add:
+    with write_maps(target.maps, target.maps_mark) as add:
 
         def stored() -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
-            shown = progress(source.path.name, count, samples, unit="frame")
+            shown = track_progress(source.path.name, count, samples, unit="frame")
             for sample, due in mapper.video(shown, clock, source.coverage, request.facing):
                 for item in due:
                     add(*item)

@@ -1,6 +1,5 @@
 """Saliency maps of stills and of video, from a model's signatures."""
 
-import functools
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -18,7 +17,8 @@ from pano360.segments import Sample
 from pano360.source.colour import Colour
 from pano360.source.decoding import SLACK
 from zoo.gaze.priors import start_map
-from zoo.inference.predictor import DEFAULT_SIGNATURE, Predictor
+from zoo.inference.predictor import Predictor
+from zoo.inference.signatures import DEFAULT_SIGNATURE
 
 VIDEO_SIGNATURE = "video"
 
@@ -41,29 +41,25 @@ class Clock:
 
 
 class Mapper:
-    """Calls a saliency model, local or served. Maps are float32 (h, w) with their peak at 1."""
+    """Calls a saliency model, local or served. Maps are float32 (h, w) with their peak at 1.
+
+    Attributes:
+        size: Width and height of the panoramas that the model reads.
+        step: Seconds from one map to the next in the model's own chain, or None if it takes no previous map.
+    """
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
-        self._signature = VIDEO_SIGNATURE if VIDEO_SIGNATURE in predictor.signatures else DEFAULT_SIGNATURE
-        self._remembered = dict(predictor.signatures[self._signature])
-        height, width, _ = self._remembered.pop("panorama")
-        self.size = (width, height)
-
-    @functools.cached_property
-    def step(self) -> float | None:
-        """Seconds from one map to the next in the model's own chain, or None if it takes no previous map."""
-        if not self._remembered:
-            return None
-        step = self._predict(np.zeros((*self.size[::-1], 3), np.uint8), self.start())["step"]
-        # The shortest decimal that gives the float32, whose own error would add up over a long video.
-        return float(str(np.float32(step.item())))
+        self.size = predictor.spec.size[::-1]
+        self.step = predictor.spec.step
+        self._signature = DEFAULT_SIGNATURE if self.step is None else VIDEO_SIGNATURE
 
     def start(self, facing: tuple[float, float] | None = None) -> Memory:
         """The memory before a shot's first frame. `facing` is the yaw and pitch at which viewers start."""
-        memory = {name: np.zeros(shape, np.float32) for name, shape in self._remembered.items()}
+        shapes = self._predictor.signatures[self._signature]
+        memory = {name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name != "panorama"}
         if memory:
-            height, width, _ = self._remembered["previous"]
+            height, width, _ = shapes["previous"]
             memory["previous"] = start_map((height, width), facing)[..., None]
         elif facing is not None:
             raise InputError("This model takes no previous map, so it cannot use the direction a viewer starts in.")
@@ -73,8 +69,6 @@ class Mapper:
         """The map of an RGB uint8 panorama of any size, zero where nothing was filmed, and the memory after it."""
         outputs = self._predict(image, memory)
         saliency = outputs["saliency"][..., 0]
-        if not np.isfinite(saliency).all():
-            raise InputError("The model's map holds values that are not numbers. Its weights are damaged.")
         if coverage and not coverage.is_full:
             yaw, pitch = grid_angles(*saliency.shape)
             across = (yaw - coverage.left) % 360 <= coverage.width

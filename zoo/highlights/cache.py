@@ -6,7 +6,6 @@ import hashlib
 import os
 import shutil
 import time
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -18,50 +17,67 @@ from pano360.support.outputs import atomic_file
 from zoo.highlights.findings import Findings
 
 FOLDER_VARIABLE = "ZOO360_CACHE"
-VERSION = 2
+VERSION = 3
 """Raise it when the search or the segments change."""
 KEPT_DAYS = 30
 
 
 class FindingsCache:
-    """The segments of one scan, in order. A cache that cannot be read or written costs time and nothing else."""
+    """The segments of one scan, in order. A cache that cannot be read or written costs time and nothing else.
 
-    def __init__(self, *key: object) -> None:
+    Args:
+        key: All that the scan depends on. With None, nothing is read from the disk or written to it.
+    """
+
+    def __init__(self, key: tuple[object, ...] | None) -> None:
         root = Path(os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("zoo360"), "scores")
-        self._folder = root / f"scan-{hashlib.sha256(repr((VERSION, *key)).encode()).hexdigest()[:32]}"
-        self._writable = True
-        with contextlib.suppress(OSError):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            os.utime(self._folder)
-            for scan in root.glob("scan-*"):
-                if scan.stat().st_mtime < time.time() - KEPT_DAYS * 86400:
-                    shutil.rmtree(scan)
+        self._folder = root / f"scan-{hashlib.sha256(repr((VERSION, key)).encode()).hexdigest()[:32]}"
+        self._enabled = key is not None
+        if self._enabled:
+            with contextlib.suppress(OSError):
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                os.utime(self._folder)
+                _remove_unused(root)
 
     def read(self) -> tuple[list[Findings], bool]:
-        """The segments so far, and whether they are all."""
+        """The segments up to the first that is missing or damaged, and whether they are all."""
         found: list[Findings] = []
-        with contextlib.suppress(EOFError, KeyError, OSError, ValueError, zipfile.BadZipFile):
+        if not self._enabled:
+            return found, False
+        with contextlib.suppress(Exception):  # A damaged archive can raise nearly anything.
             while True:
-                with np.load(file := self._folder / f"{len(found)}.npz") as saved:
-                    arrays = {name: saved[name] for name in saved if name != "pooled_map"}
-                fields = {name: array if array.ndim else array.item() for name, array in arrays.items()}
-                found.append(Findings(**fields, pooled_map=np.zeros(0), file=file))
-        return found, os.path.exists(self._folder / f"{len(found)}.end")  # noqa: PTH110 (never raises)
+                found.append(_read_findings(self._folder / f"{len(found)}.npz"))
+        return found, bool(found) and os.path.exists(self._folder / f"{len(found)}.end")  # noqa: PTH110 (never raises)
 
     def add(self, index: int, findings: Findings) -> Findings:
         """Save a segment, and return it with its map left on disk."""
-        self._write(name := f"{index}.npz", {k: v for k, v in vars(findings).items() if k != "file"})
+        name = f"{index}.npz"
+        self._write(name, {field: value for field, value in vars(findings).items() if field != "file"})
         on_disk = dataclasses.replace(findings, pooled_map=np.zeros(0), file=self._folder / name)
-        return on_disk if self._writable else findings
+        return on_disk if self._enabled else findings
 
     def finish(self, count: int) -> None:
         self._write(f"{count}.end", {})
 
     def _write(self, name: str, arrays: dict[str, Any]) -> None:
         try:
-            if self._writable:
+            if self._enabled:
                 with atomic_file(self._folder / name) as partial, partial.open("wb") as file:
                     np.savez(file, **arrays)
         except OSError as error:
             log.warning("Scores are not being cached (%s). Set %s to another folder.", error, FOLDER_VARIABLE)
-            self._writable = False
+            self._enabled = False
+
+
+def _read_findings(file: Path) -> Findings:
+    """A saved segment, with its map left on disk. The map is read once, so that its checksum is checked now."""
+    with np.load(file) as saved:
+        fields = {name: array if array.ndim else array.item() for name, array in saved.items()}
+    findings = Findings(**fields, file=file)
+    return dataclasses.replace(findings, pooled_map=np.zeros(0))
+
+
+def _remove_unused(root: Path) -> None:
+    for scan in root.glob("scan-*"):
+        if scan.stat().st_mtime < time.time() - KEPT_DAYS * 86400:
+            shutil.rmtree(scan)

@@ -14,6 +14,7 @@ from pano360.shapes import Size, parse_aspect
 from pano360.source import Source, open_source
 from pano360.support.command import log
 from pano360.support.outputs import PathLike
+from pano360.support.progress import Callback, reporting
 from zoo.highlights.camera import shots_of, takes_of
 from zoo.highlights.findings import Pick
 from zoo.highlights.framing import reframed
@@ -21,14 +22,13 @@ from zoo.highlights.path import smooth_path
 from zoo.highlights.reel_files import ReelFiles
 from zoo.highlights.report import write_report
 from zoo.highlights.scan import scan
-from zoo.highlights.search import ViewSearch
+from zoo.highlights.search import view_search
 from zoo.highlights.selection import Length, select
 from zoo.inference.panoramas import Panorama
 from zoo.inference.predictor import open_predictor
+from zoo.models.defaults import VIEW_MODEL
 from zoo.models.loading import ModelLike
 from zoo.models.tasks import VIEW_SCORING
-
-DEFAULT_MODEL = "cvs_lite"
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,10 @@ class ReelRequest:
         layout: How the sphere is stored, if the file does not show it.
         paper: The paper's plain top N: the sliding window's views, one fixed shot for each segment.
         server: HOST:PORT of a TF Serving server that runs the model.
+        cache: Whether to keep the scores on disk, for a later run on the same source.
     """
 
-    model: ModelLike = DEFAULT_MODEL
+    model: ModelLike = VIEW_MODEL
     count: int | None = None
     duration: float | None = None
     everything: bool = False
@@ -58,25 +59,35 @@ class ReelRequest:
     layout: str | None = None
     paper: bool = False
     server: str | None = None
+    cache: bool = True
 
 
 def find_highlights(
-    video: PathLike, model: ModelLike = DEFAULT_MODEL, count: int | None = None, **options: Any
+    video: PathLike,
+    model: ModelLike = VIEW_MODEL,
+    count: int | None = None,
+    *,
+    progress: Callback | None = None,
+    **options: Any,
 ) -> Plan:
-    """The plan of a 360 video's highlights, for `pano360.render`. The options are those of `ReelRequest`."""
+    """The plan of a 360 video's highlights, for `pano360.render`. The options are those of `ReelRequest`.
+
+    `progress(stage, done, total)` is called as the work goes on, and cancels it by raising.
+    """
     request = ReelRequest(model, count, **options)
-    return _plan(open_source(video, request.layout), request)[0]
+    with reporting(progress):
+        return _plan(open_source(video, request.layout), request)[0]
 
 
 def best_view(
-    image: np.ndarray | PathLike, model: ModelLike = DEFAULT_MODEL, fov: float | None = None, server: str | None = None
+    image: np.ndarray | PathLike, model: ModelLike = VIEW_MODEL, fov: float | None = None, server: str | None = None
 ) -> View:
     """The best 4:3 view of a panorama: a file, or an equirectangular RGB array in 0..255. A given `fov` is kept."""
     if fov is not None and not 0 < fov < 180:
         raise InputError(f"fov must lie above 0 and below 180, not {fov}.")
     panorama = Panorama.of(image)
     with open_predictor(model, VIEW_SCORING, server) as predictor:
-        search = ViewSearch(predictor, panorama.coverage)
+        search = view_search(predictor, panorama.coverage)
         frames = np.repeat(panorama.picture(search.size)[None], search.frames, axis=0)
         return View(*search(Segment(0.0, 0.0, False, frames), fov=fov).best_view.tolist())
 
@@ -114,7 +125,8 @@ def _plan(source: Source, request: ReelRequest) -> tuple[Plan, list[Pick], list[
     """The plan, the view of every segment, and the picks behind each shot."""
     length, aspect = Length(request.count, request.duration, request.everything), parse_aspect(request.aspect)
     paper = request.paper
-    path = smooth_path(scan(source, request.model, request.server, request.start, request.end, paper), paper)
+    with open_predictor(request.model, VIEW_SCORING, request.server) as predictor:
+        path = smooth_path(scan(source, predictor, request.start, request.end, paper, request.cache), paper)
     picks = [reframed(pick, aspect, source.coverage, follow_map=not paper) for pick in select(path, length, paper)]
     takes = [[pick] for pick in picks] if paper else takes_of(picks)
     shots = shots_of(takes, request.duration, partial=not source.coverage.is_full, rate=source.rate)

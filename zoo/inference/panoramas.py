@@ -25,6 +25,12 @@ class Panorama:
     def of(cls, image: np.ndarray | PathLike) -> "Panorama":
         if isinstance(image, str | os.PathLike):
             source = open_source(image)
+            if not source.is_still:
+                raise InputError(
+                    f"{source.path} is a video, and this takes one panorama. For the whole video, use "
+                    "zoo.find_highlights or zoo.gaze.job.write_saliency. "
+                    "For a frame, give pano360.open_source(path).picture(time)."
+                )
             return cls(lambda size: source.picture(size=size), source.coverage)
         pixels = np.asarray(image)
         if pixels.ndim != 3 or pixels.shape[2] != 3:

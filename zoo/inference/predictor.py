@@ -1,119 +1,173 @@
 """One way to call a model's signatures, whether it runs here or on a server."""
 
+from __future__ import annotations
+
+import abc
 import contextlib
 import functools
-import hashlib
+import json
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pano360.errors import InputError
-from zoo.models.loading import ModelLike, load, locate
-from zoo.models.tasks import Task, task_of, task_with
+from zoo.inference.signatures import SPEC_SIGNATURE, signatures_of
+from zoo.models.deferred import keras
+from zoo.models.keras_settings import standard_keras
+from zoo.models.loading import ModelLike, digest, load, stored_digest, stored_spec
+from zoo.models.migration import spec_of_export
+from zoo.models.spec import Spec, spec_of
+from zoo.models.tasks import Task
 
 if TYPE_CHECKING:
-    import keras
+    from serving import Client
 
-DEFAULT_SIGNATURE = "serving_default"
 Arrays = Mapping[str, np.ndarray]
+Shapes = Mapping[str, Mapping[str, tuple[int, ...]]]
 
 
-class Predictor(Protocol):
-    """A model behind its signatures. `serving.Client` is the remote one."""
+class Predictor(abc.ABC):
+    """A model behind its signatures."""
+
+    name: str
 
     @property
+    @abc.abstractmethod
+    def spec(self) -> Spec: ...
+
+    @property
+    @abc.abstractmethod
     def identity(self) -> str:
-        """Text that changes when the weights do."""
+        """Text that changes when the model's weights or settings do."""
 
     @property
-    def signatures(self) -> Mapping[str, Mapping[str, tuple[int, ...]]]:
-        """For each signature, the shape of each input without the batch."""
+    @abc.abstractmethod
+    def signatures(self) -> Shapes:
+        """For each signature, the shape of each input without the batch. Reading this loads the model."""
+
+    @abc.abstractmethod
+    def _run(self, signature: str, batches: Iterable[Arrays]) -> Iterator[dict[str, np.ndarray]]: ...
 
     def predict(self, signature: str, /, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         """Run a signature on a batch."""
+        (outputs,) = self.predict_each(signature, [inputs])
+        return outputs
 
     def predict_each(self, signature: str, batches: Iterable[Arrays], /) -> Iterator[dict[str, np.ndarray]]:
         """Run it on each batch, in order. A server works on several at once."""
+        for outputs in self._run(signature, batches):
+            for name, values in outputs.items():
+                if not np.isfinite(values).all():
+                    raise InputError(
+                        f"{self.name} gives values that are not numbers, in its {name}. "
+                        "Its training diverged or its weights are damaged: train it again."
+                    )
+            yield outputs
 
 
-def signatures_of(model: "keras.Model") -> dict[str, "keras.Model"]:
-    """The ways to call a model: twins that share its weights, with dicts of fixed-size inputs and outputs.
+class LocalPredictor(Predictor):
+    """Runs a model in this process. A stored one is loaded when it is first called, so decoding can start before."""
 
-    Local jobs call these and exports contain them, so the two cannot disagree.
-    """
-    return task_of(model).part("signatures:signatures")(model)
+    def __init__(self, model: ModelLike, stored_identity: str | None = None) -> None:
+        self.name = _given_name(model)
+        self._given, self._stored_identity = model, stored_identity
+        self._functions: dict[str, Callable[..., Any]] = {}
 
-
-def digest(model: "keras.Model") -> str:
-    """A hash of a model's weights and settings, without the numbers that Keras gives to names and objects."""
-    hashed = hashlib.sha256()
-    with contextlib.suppress(NotImplementedError, TypeError):  # A user's own layer may have no settings to give.
-        hashed.update(re.sub(r'_\d+(?=")|, "shared_object_id": \d+', "", model.to_json()).encode())
-    for weight in model.get_weights():
-        hashed.update(weight.tobytes())
-    return hashed.hexdigest()
-
-
-class LocalPredictor:
-    """Runs a model in this process. Each signature is traced once, for any batch size."""
-
-    def __init__(self, model: "keras.Model") -> None:
-        self._model = model
-        twins = signatures_of(model)
-        self._functions = {name: _function(twin) for name, twin in twins.items()}
-        self.signatures = {
-            name: {key: tuple(tensor.shape[1:]) for key, tensor in twin.input.items()} for name, twin in twins.items()
-        }
+    @functools.cached_property
+    def spec(self) -> Spec:
+        stored = stored_spec(self._given) if isinstance(self._given, str | os.PathLike) else None
+        return stored or spec_of(self._model)
 
     @property
     def identity(self) -> str:
-        return digest(self._model)
+        return self._stored_identity or digest(self._model)
 
-    def predict(self, signature: str, /, **inputs: np.ndarray) -> dict[str, np.ndarray]:
-        return {name: output.numpy() for name, output in self._functions[signature](inputs).items()}
+    @functools.cached_property
+    def signatures(self) -> Shapes:
+        graphs = self._graphs.items()
+        return {name: {key: tuple(tensor.shape[1:]) for key, tensor in graph.input.items()} for name, graph in graphs}
 
-    def predict_each(self, signature: str, batches: Iterable[Arrays], /) -> Iterator[dict[str, np.ndarray]]:
-        return (self.predict(signature, **batch) for batch in batches)
+    @functools.cached_property
+    def _model(self) -> keras.Model:
+        with standard_keras(needs_tensorflow=True):
+            return load(self._given)
+
+    @functools.cached_property
+    def _graphs(self) -> dict[str, keras.Model]:
+        return signatures_of(self._model)
+
+    def _run(self, signature: str, batches: Iterable[Arrays]) -> Iterator[dict[str, np.ndarray]]:
+        if signature not in self._functions:
+            self._functions[signature] = _traced(self._graphs[signature])
+        for batch in batches:
+            yield {name: output.numpy() for name, output in self._functions[signature](dict(batch)).items()}
 
 
-def _function(twin: "keras.Model") -> Callable[..., Any]:
-    import tensorflow as tf
+class ServedPredictor(Predictor):
+    """Calls a model on a server."""
 
-    specs = {key: tf.TensorSpec(tensor.shape, tensor.dtype) for key, tensor in twin.input.items()}
-    return tf.function(lambda inputs: twin(inputs, training=False), input_signature=[specs], autograph=False)
+    def __init__(self, client: Client) -> None:
+        self.name, self._client = str(client), client
 
+    @functools.cached_property
+    def spec(self) -> Spec:
+        if SPEC_SIGNATURE not in self.signatures:
+            return spec_of_export(self.signatures, self._step, self.name)
+        (text,) = self._client.predict(SPEC_SIGNATURE, query=[b""])["spec"]
+        return Spec.from_data(json.loads(text), self.name)
 
-def stored_identity(model: ModelLike, server: str | None = None) -> str | None:
-    """A hash of a local model's file, found without loading it. A served or already loaded model has none."""
-    if server is not None or not isinstance(model, str | os.PathLike):
-        return None
-    with locate(model).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    @property
+    def identity(self) -> str:
+        return self._client.identity
 
+    @property
+    def signatures(self) -> Shapes:
+        return self._client.signatures
 
-@functools.lru_cache(maxsize=2)
-def _local(model: "str | Path | keras.Model", identity: str | None) -> LocalPredictor:
-    """Loading and tracing take seconds, which a program that calls a job in a loop should pay once."""
-    return LocalPredictor(load(model))
+    def _run(self, signature: str, batches: Iterable[Arrays]) -> Iterator[dict[str, np.ndarray]]:
+        return self._client.predict_each(signature, batches)
+
+    def _step(self) -> float:
+        blank = {name: np.zeros((1, *shape), np.uint8) for name, shape in self.signatures["video"].items()}
+        # The shortest decimal that gives the float32, whose own error would add up over a long video.
+        return float(str(self.predict("video", **blank)["step"][0, 0]))
 
 
 @contextlib.contextmanager
-def open_predictor(model: ModelLike, task: Task, server: str | None = None) -> Iterator[Predictor]:
-    """A model that must be of `task`. With `server` (HOST:PORT), `model` is the served name."""
-    name = os.fspath(model) if isinstance(model, str | os.PathLike) else model.name
+def open_predictor(model: ModelLike, task: Task | None, server: str | None = None) -> Iterator[Predictor]:
+    """A model that must be of `task`, if one is given. With `server` (HOST:PORT), `model` is the served name."""
     with contextlib.ExitStack() as stack:
         predictor: Predictor
-        if server is None:
-            predictor = _local(Path(model) if isinstance(model, os.PathLike) else model, stored_identity(model))
-        else:
+        if server is not None:
             from serving import Client
 
-            predictor = stack.enter_context(Client(server, name))
-        found = task_with(list(predictor.signatures.get(DEFAULT_SIGNATURE, ())), name)
-        if found != task:
-            raise InputError(f"{name} is a {found.name} model, and this job needs a {task.name} model.")
+            predictor = ServedPredictor(stack.enter_context(Client(server, _given_name(model))))
+        elif isinstance(model, str | os.PathLike):
+            predictor = _local(model if isinstance(model, str) else Path(model), stored_digest(model))
+        else:
+            predictor = _local(model, None)
+        if task not in (None, found := predictor.spec.task):
+            raise InputError(f"{_given_name(model)} is a {found.name} model, and this job needs a {task.name} model.")
         yield predictor
+
+
+# Loading and tracing take seconds, which a program that calls a job in a loop should pay once.
+_local = functools.lru_cache(maxsize=2)(LocalPredictor)
+
+
+def _given_name(model: ModelLike) -> str:
+    return os.fspath(model) if isinstance(model, str | os.PathLike) else model.name
+
+
+def _traced(graph: keras.Model) -> Callable[..., Any]:
+    """A function that runs the graph on any batch size."""
+    import tensorflow as tf
+
+    specs = {key: tf.TensorSpec(tensor.shape, tensor.dtype) for key, tensor in graph.input.items()}
+    function = tf.function(lambda inputs: graph(inputs, training=False), input_signature=[specs], autograph=False)
+    with standard_keras(needs_tensorflow=True):
+        function.get_concrete_function()
+    return function

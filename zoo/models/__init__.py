@@ -1,1 +1,10 @@
-"""The networks, one file for each family with its presets and registration; their specs; and loading them."""
+"""The networks: a module for each family, with its builder, its presets and its registration.
+
+Importing this package registers them all, in the order in which they are listed, and does not import TensorFlow.
+"""
+
+# isort: off
+from zoo.models import cvs_lite, spherical_unet_lite
+from zoo.models import cvs, baselines, spherical_unet, planar_unet
+
+__all__ = ["baselines", "cvs", "cvs_lite", "planar_unet", "spherical_unet", "spherical_unet_lite"]

@@ -1,15 +1,23 @@
 """The CVS paper's learned baselines. Each pools its features over the view, so it has no score map."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-import keras
+from collections.abc import Sequence
+from typing import Any
 
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike
-from zoo.models.cvs import appearance_stream, motion_stream
+from zoo.models.backbones import c3d
+from zoo.models.cvs import DEMO, appearance_stream, motion_stream
+from zoo.models.deferred import keras
+from zoo.models.presets import Preset, Recipe
+from zoo.models.registry import Builder, register
+from zoo.models.spec import Search, Spec
 from zoo.models.streams import assemble
+from zoo.models.tasks import RANKING_OPTIONS
 
 CELLS = 14
+RECIPE = Recipe(epochs=32, batch_size=16, learning_rate=1e-3, optimizer="adam", halve_every=8, l2=1e-4)
 
 
 def pooled(
@@ -48,3 +56,25 @@ def _head(features: keras.KerasTensor, widths: Sequence[int]) -> keras.KerasTens
     for width in widths:
         x = keras.layers.Dense(width, activation="relu")(x)
     return keras.layers.Dense(1)(x)
+
+
+def _register(name: str, builder: Builder, summary: str, frames: int, loss: str, **config: Any) -> None:
+    config.update(backbone_weights=None, c3d_weights=None)
+    narrow = config | {"c3d_width": 8} if "c3d_width" in config else config
+    options = RANKING_OPTIONS | {"loss": loss}
+    presets = {"paper": Preset(RECIPE, config, options), "demo": Preset(DEMO, narrow, options)}
+    register(name, builder, summary, spec=Spec.view_scoring(frames, Search.GLIMPSES), presets=presets)
+
+
+_register("ranknet", pooled, "Baseline: a ranking head on pooled features", 1, "huber", widths=(512, 128))
+_register(
+    "ts_dcnn",
+    two_stream,
+    "Baseline: a ranking head on each stream, fused late",
+    c3d.FRAMES,
+    "pairwise",
+    widths=(512, 128),
+    motion_share=0.3,
+    c3d_width=32,
+)
+_register("autocam", pooled, "Baseline: logistic regression on pooled features", 1, "logistic")

@@ -1,16 +1,23 @@
 """The Composition View Score model (Yu et al., AAAI 2018) and its two ablations."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from typing import Any
 
-import keras
-
-import layers
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike
 from zoo.models.backbones import c3d, inception
+from zoo.models.deferred import keras, layers
+from zoo.models.presets import Preset, Recipe
+from zoo.models.registry import register
+from zoo.models.spec import Search, Spec
 from zoo.models.streams import Stream, assemble
+from zoo.models.tasks import RANKING_OPTIONS
 
+PAPER = Recipe(epochs=32, batch_size=16, learning_rate=1e-3, optimizer="sgd", halve_every=8, l2=1e-4)
+DEMO = Recipe(epochs=8, batch_size=8, learning_rate=1e-3, optimizer="adam", halve_every=3, l2=1e-4)
 KERNELS = (3, 3, 3, 4)
 """Table 2. With no padding, the decoder's map has 9 cells a side fewer than the features."""
 CELLS_REMOVED = sum(size - 1 for size in KERNELS)
@@ -77,3 +84,22 @@ def cvs(
     if "appearance" in streams:
         chosen.append(appearance_stream(cells, backbone_weights))
     return assemble(name, chosen, decoder(chosen, k, widths, slope), layers.GaussianPositionPooling(bandwidth))
+
+
+def _register(name: str, summary: str, *streams: str) -> None:
+    def preset(recipe: Recipe, widths: tuple[int, ...], c3d_width: int) -> Preset:
+        config: dict[str, Any] = {"streams": streams, "k": 5, "bandwidth": 1.0, "widths": widths, "slope": 0.1}
+        if "appearance" in streams:
+            config.update(backbone_weights=None)
+        if "motion" in streams:
+            config.update(c3d_weights=None, c3d_width=c3d_width)
+        return Preset(recipe, config, RANKING_OPTIONS)
+
+    presets = {"paper": preset(PAPER, (512, 512, 1024, 2048), 32), "demo": preset(DEMO, (32, 32, 64, 128), 8)}
+    spec = Spec.view_scoring(c3d.FRAMES if "motion" in streams else 1, Search.WINDOWS)
+    register(name, cvs, summary, spec=spec, presets=presets)
+
+
+_register("cvs_fusion", "CVS on C3D and Inception-v3 features", "motion", "appearance")
+_register("cvs_inception", "CVS on Inception-v3 features alone", "appearance")
+_register("cvs_c3d", "CVS on C3D features alone", "motion")

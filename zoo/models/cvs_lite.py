@@ -1,17 +1,22 @@
 """CVS on a small pretrained backbone, with a narrow decoder whose stride is one cell."""
 
-import keras
-import numpy as np
-from keras import ops
+from __future__ import annotations
 
-import layers
+import numpy as np
+
 from pano360.errors import InputError
 from pano360.rectilinear import cell_centres
 from pano360.support.outputs import PathLike
 from zoo.models.backbones.mobilenet import STRIDE, mobilenet
+from zoo.models.deferred import keras, layers, ops
 from zoo.models.loading import load
+from zoo.models.presets import Preset, Recipe
 from zoo.models.readout import flatten_into, readout
-from zoo.models.streams import Stream, assemble
+from zoo.models.registry import SHIPPED_WEIGHTS, register
+from zoo.models.spec import Search, Spec
+from zoo.models.streams import Stream, StreamModel, assemble
+from zoo.models.sweeps import two_sweep_signatures
+from zoo.models.tasks import RANKING_OPTIONS
 
 MOTION_FRAMES = 3
 MOTION_CELL = 8
@@ -96,6 +101,33 @@ def cvs_lite(
     moving = sharpness * (gaze + 1) * liveliness * (motion_gain * _centring(k)).astype(np.float32)
     # The last factor gives a view of average gaze a score of a few margins of the ranking loss, at any k.
     interest = sharpness * (gaze + moving) * (32 / k**2)
-    maps = layers.ViewPrior(spread, fov_spread, name="prior")(suits * interest)
-    decoder = keras.Model([cells, liveliness], maps, name="decoder")
-    return assemble(name, streams, decoder, layers.GaussianPositionPooling(bandwidth))
+    prior = layers.ViewPrior(spread, fov_spread, name="prior")
+    decoder = keras.Model([cells, liveliness], prior(suits * interest), name="decoder")
+    pooling = layers.GaussianPositionPooling(bandwidth)
+    signatures = two_sweep_signatures(StreamModel(streams, decoder, pooling), prior)
+    return assemble(name, streams, decoder, pooling, signatures)
+
+
+PRESET = Preset(
+    Recipe(epochs=8, batch_size=32, learning_rate=1e-2, halve_every=2, l2=1e-2),
+    {
+        "k": 8,
+        "bandwidth": 1.0,
+        "width": 8,
+        "motion_gain": 12.0,
+        "spread": 20.0,
+        "fov_spread": 18.0,
+        "saliency_weights": "spherical_unet_lite",
+        "backbone_weights": None,
+    },
+    RANKING_OPTIONS,
+)
+
+register(
+    "cvs_lite",
+    cvs_lite,
+    "CVS on MobileNetV3, with cues of gaze and motion",
+    spec=Spec.view_scoring(MOTION_FRAMES, Search.WHOLE),
+    presets={"paper": PRESET, "demo": PRESET},
+    weights=SHIPPED_WEIGHTS / "cvs_lite.safetensors",
+)

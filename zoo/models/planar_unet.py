@@ -1,13 +1,14 @@
 """The saliency paper's "standard U-Net" baseline."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
-import keras
-
-import layers
 from pano360.errors import InputError
-from zoo.models.unet import unet
+from zoo.models.deferred import keras, layers
+from zoo.models.registry import register
+from zoo.models.unet import SPEC, unet, unet_presets
 
 
 def planar_unet(
@@ -21,3 +22,12 @@ def planar_unet(
         return keras.layers.Conv2D(filters, kernel_size, padding="same", data_format="channels_last", **keywords)
 
     return unet(name, size, widths, step if previous else None, square, layers.GridMaxPooling)
+
+
+register(
+    "planar_unet",
+    planar_unet,
+    "The same U-Net with ordinary convolutions and loss",
+    spec=SPEC,
+    presets=unet_presets({"kernel_size": 3}, {"kernel_size": 3}, spherical_loss=False),
+)

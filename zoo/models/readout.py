@@ -3,14 +3,14 @@
 On the equator a crown convolution is an ordinary one. So a decoder trained on the sphere also reads pinhole views.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
-import keras
 import numpy as np
-from keras import KerasTensor
 
-import layers
 from pano360.errors import InputError
+from zoo.models.deferred import keras, layers
 
 NAME = "readout"
 WIDTHS = (12, 24, 32)
@@ -32,18 +32,18 @@ def readout(shapes: Sequence[tuple], height: int | None = None) -> keras.Model:
     """
     features = [keras.Input(shape[1:]) for shape in shapes]
 
-    def lateral(level: int) -> KerasTensor:
+    def lateral(level: int) -> keras.KerasTensor:
         x = keras.layers.Conv2D(WIDTHS[level], 1, use_bias=False, name=f"lateral{level}")(features[level])
         x = keras.layers.ReLU()(keras.layers.BatchNormalization(momentum=0.9, name=f"norm{level}")(x))
         return keras.layers.ZeroPadding2D((((height >> level) - x.shape[1]) // 2, 0))(x) if height else x
 
-    def convolve(x: KerasTensor, level: int, filters: int) -> KerasTensor:
+    def convolve(x: keras.KerasTensor, level: int, filters: int) -> keras.KerasTensor:
         name, reach = f"crown{level}", REACHES[level]
         if height:
             return layers.SphericalCrownConv(filters, reach * 180 / x.shape[1], CROWN, name=name)(x)
         return keras.layers.Conv2D(filters, 2 * int(reach) + 1, padding="same", name=name)(x)
 
-    def join(coarse: KerasTensor, level: int) -> KerasTensor:
+    def join(coarse: keras.KerasTensor, level: int) -> keras.KerasTensor:
         skip = lateral(level)
         grow = layers.SphericalResize(skip.shape[1:3]) if height else keras.layers.UpSampling2D(2, None, "bilinear")
         return keras.layers.Concatenate()([grow(coarse), skip])

@@ -1,20 +1,22 @@
-"""What training and the signatures need to know of any saliency model."""
+"""One way to call any saliency model, whether or not it takes a previous map."""
+
+from __future__ import annotations
 
 import math
 from dataclasses import dataclass
 from typing import Any
 
-import keras
-
-import layers
 from pano360.errors import InputError
 from tfrecords.gaze.schema import VIDEO
 from tfrecords.manifest import Manifest
+from zoo.models.deferred import keras, ops
+from zoo.models.spec import spec_of
+from zoo.models.tasks import SALIENCY
 
 
 @dataclass(frozen=True)
 class SaliencyNetwork:
-    """A saliency model, called in one way whether or not it takes a previous map.
+    """A saliency model with its sizes.
 
     Attributes:
         size: Height and width of its panoramas.
@@ -28,12 +30,13 @@ class SaliencyNetwork:
     step: float | None
 
     @classmethod
-    def of(cls, model: keras.Model) -> "SaliencyNetwork":
-        inputs = {tensor.name: tensor for tensor in model.inputs}
-        steps = [layer.step for layer in model.layers if isinstance(layer, layers.PreviousMap)]
-        if len(steps) != ("previous" in inputs):
-            raise InputError(f"{model.name} must take `previous` through one layers.PreviousMap, or not at all.")
-        return cls(model, inputs["panorama"].shape[1:3], model.outputs[0].shape[1:3], steps[0] if steps else None)
+    def of(cls, model: keras.Model) -> SaliencyNetwork:
+        spec = spec_of(model)
+        if spec.task != SALIENCY:
+            raise InputError(f"{model.name} is a {spec.task.name} model, and this needs a {SALIENCY.name} model.")
+        takes_previous = len(model.inputs) > 1
+        saliency = model.output["saliency"] if takes_previous else model(keras.Input((*spec.size, 3)))["saliency"]
+        return cls(model, spec.size, saliency.shape[1:3], spec.step if takes_previous else None)
 
     def check_step(self, records: Manifest) -> None:
         """Refuse video records whose frames are not one of the model's steps apart."""
@@ -46,6 +49,6 @@ class SaliencyNetwork:
 
     def __call__(self, panorama: Any, previous: Any, **keywords: Any) -> Any:
         """The maps (batch, h, w, 1) of panoramas of any dtype."""
-        panorama = keras.ops.cast(panorama, "float32")
+        panorama = ops.cast(panorama, "float32")
         inputs = panorama if self.step is None else {"panorama": panorama, "previous": previous}
-        return keras.ops.cast(self.model(inputs, **keywords)["saliency"], "float32")
+        return ops.cast(self.model(inputs, **keywords)["saliency"], "float32")

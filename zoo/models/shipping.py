@@ -1,9 +1,9 @@
 """The files of shipped weights. They hold what was trained here, and leave the rest of the backbone to the hub."""
 
-import pkgutil
+from __future__ import annotations
+
 from pathlib import Path
 
-import keras
 import numpy as np
 import safetensors
 import safetensors.numpy
@@ -11,7 +11,8 @@ import safetensors.numpy
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike, atomic_file
 from zoo.models.backbones import mobilenet
-from zoo.models.entry import Entry
+from zoo.models.deferred import keras, layers
+from zoo.models.registry import Entry
 
 
 def pack(model: keras.Model, file: PathLike) -> None:
@@ -30,8 +31,8 @@ def pack(model: keras.Model, file: PathLike) -> None:
 def unpack(entry: Entry, file: Path, backbone_weights: PathLike | None = None) -> keras.Model:
     """The trained model."""
     # The file takes the place of every other source of weights but the backbone's.
-    config = {key: None if key.endswith("_weights") else value for key, value in entry.presets["paper"].config.items()}
-    model = pkgutil.resolve_name(entry.builder)(name=entry.name, **config | {"backbone_weights": backbone_weights})
+    config = {key: None if key.endswith("_weights") else value for key, value in entry.config.items()}
+    model = entry.build(config | {"backbone_weights": backbone_weights})
     try:
         arrays = safetensors.numpy.load_file(file)
         for key, variable in _variables(model).items():
@@ -43,8 +44,10 @@ def unpack(entry: Entry, file: Path, backbone_weights: PathLike | None = None) -
 
 
 def _variables(model: keras.Model) -> dict[str, keras.Variable]:
+    """Every weight by its path, those that only the model's signatures use included."""
     found: dict[str, keras.Variable] = {}
     for layer in model.layers:
-        named = _variables(layer) if isinstance(layer, keras.Model) else {v.name: v for v in layer.weights}
-        found |= {f"{layer.name}/{key}": variable for key, variable in named.items()}
+        for member in layer.extra_layers if isinstance(layer, layers.ModelSpec) else [layer]:
+            named = _variables(member) if isinstance(member, keras.Model) else {v.name: v for v in member.weights}
+            found |= {f"{member.name}/{key}": variable for key, variable in named.items()}
     return found

@@ -1,13 +1,16 @@
 """The spherical U-Net of Zhang, Xu, Yu and Gao, "Saliency Detection in 360° Videos", ECCV 2018."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
-import keras
-
-import layers
 from pano360.errors import InputError
-from zoo.models.unet import LEVELS, unet
+from zoo.models.deferred import keras, layers
+from zoo.models.registry import register
+from zoo.models.unet import LEVELS, SPEC, unet, unet_presets
+
+CROWNS = {"radii": (5.625, 11.25, 45.0, 180.0), "rings": (8, 4, 4, 4, 4, 4, 4), "spherical_pooling": False}
 
 
 def spherical_unet(
@@ -38,3 +41,12 @@ def spherical_unet(
 
     pooling = layers.SphericalMaxPooling if spherical_pooling else layers.GridMaxPooling
     return unet(name, size, widths, step if previous else None, crown, pooling)
+
+
+register(
+    "spherical_unet",
+    spherical_unet,
+    "A U-Net of spherical crown convolutions",
+    spec=SPEC,
+    presets=unet_presets(CROWNS, CROWNS | {"rings": (2, 2, 4, 4, 4, 2, 2)}),
+)

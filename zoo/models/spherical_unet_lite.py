@@ -1,12 +1,16 @@
 """A U-Net with a small pretrained encoder and a decoder of crown convolutions."""
 
-import keras
+from __future__ import annotations
 
-import layers
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike
 from zoo.models.backbones.mobilenet import STRIDE, mobilenet
+from zoo.models.deferred import keras, layers
+from zoo.models.motion_blend import with_motion_blend
+from zoo.models.presets import Preset, Recipe
 from zoo.models.readout import readout
+from zoo.models.registry import SHIPPED_WEIGHTS, register
+from zoo.models.spec import Spec
 
 
 def spherical_unet_lite(
@@ -38,6 +42,35 @@ def spherical_unet_lite(
     gaze, _ = readout(encoder.output_shape, height // 8)(features)
     still = layers.EquatorPrior(spread, exponent, name="prior")(gaze)
     previous = keras.Input(still.shape[1:], name="previous")
-    blended = layers.MapBlend(memory, motion_gain, name="blend")(still, layers.PreviousMap(step, name="step")(previous))
+    blend = layers.MapBlend(memory, motion_gain, name="blend")
+    blended = blend(still, layers.PreviousMap(step, name="step")(previous))
     saliency = layers.PeakNormalization(name="saliency")(blended)
-    return keras.Model({"panorama": panorama, "previous": previous}, {"saliency": saliency}, name=name)
+    model = keras.Model({"panorama": panorama, "previous": previous}, {"saliency": saliency}, name=name)
+    spec = Spec.saliency((height, 2 * height), step)
+    return with_motion_blend(model, spec, blend, parts={"encoder": encoder.name, "prior": "prior"})
+
+
+PAPER = Preset(
+    Recipe(epochs=3, batch_size=4, learning_rate=8e-3, halve_every=1, l2=1e-5),
+    {
+        "height": 512,
+        "band": 320,
+        "spread": 18.0,
+        "exponent": 0.7,
+        "step": 0.2,
+        "memory": 0.7,
+        "motion_gain": 4.0,
+        "backbone_weights": None,
+    },
+    {"sigma": 3.34, "tuned_blocks": 0},
+)
+
+register(
+    "spherical_unet_lite",
+    spherical_unet_lite,
+    "A MobileNetV3 encoder with a crown decoder",
+    spec=Spec.saliency((512, 1024), step=0.2),
+    presets={"paper": PAPER, "demo": PAPER.changed({"epochs": 2, "height": 256, "band": 192})},
+    objective="density",
+    weights=SHIPPED_WEIGHTS / "spherical_unet_lite.safetensors",
+)

@@ -1,16 +1,18 @@
-"""The anatomy that all view-scoring models share, by which they are trained and searched.
+"""The anatomy by which view-scoring models are trained and searched.
 
 clip -> for each stream: resampler -> network -> decoder -> position pooling, if it gives a map -> score
 """
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import keras
-
-import layers
 from pano360.errors import InputError
+from zoo.models.deferred import keras, layers, ops
+from zoo.models.spec import Search, Spec, parts_of, spec_of, with_spec
+from zoo.models.tasks import VIEW_SCORING
 
 RESAMPLER_SUFFIX = "_clip"
 
@@ -23,12 +25,12 @@ class Stream:
     network: keras.Model
 
     @classmethod
-    def of(cls, network: keras.Model, frames: int, size: int, enlarged_size: int, zoom: float) -> "Stream":
+    def of(cls, network: keras.Model, frames: int, size: int, enlarged_size: int, zoom: float) -> Stream:
         name = network.name + RESAMPLER_SUFFIX
         return cls(layers.ClipResampler(frames, size, enlarged_size, zoom, name=name), network)
 
     def decoder_input(self) -> keras.KerasTensor:
-        """Where a decoder takes this stream's features. Its name is what ties the two in a saved model."""
+        """Where a decoder takes this stream's features."""
         return keras.Input(self.network.output_shape[1:], name=self.network.name)
 
     @property
@@ -38,26 +40,35 @@ class Stream:
 
 @dataclass(frozen=True)
 class StreamModel:
-    """A model taken apart. The parts share its weights."""
+    """A view-scoring model taken apart. The parts share its weights."""
 
     streams: tuple[Stream, ...]
     decoder: keras.Model
     pooling: layers.GaussianPositionPooling | None
 
     @classmethod
-    def of(cls, model: keras.Model) -> "StreamModel":
-        named = {layer.name: layer for layer in model.layers}
-        names = [tensor.name for tensor in named["decoder"].inputs] if "decoder" in named else []
-        if not names or not all(name in named and name + RESAMPLER_SUFFIX in named for name in names):
-            raise InputError(f"{model.name} is not a zoo360 view-scoring model: it has no streams and decoder.")
-        streams = tuple(Stream(named[name + RESAMPLER_SUFFIX], named[name]) for name in names)
-        pooling = next((x for x in model.layers if isinstance(x, layers.GaussianPositionPooling)), None)
-        return cls(streams, named["decoder"], pooling)
+    def of(cls, model: keras.Model) -> StreamModel:
+        """The parts that a model's spec names. A model that names none is one stream, with nothing to decode."""
+        spec, parts = spec_of(model), parts_of(model)
+        if spec.task != VIEW_SCORING:
+            raise InputError(f"{model.name} is a {spec.task.name} model, and this needs a {VIEW_SCORING.name} model.")
+        if "streams" not in parts:
+            stream = _whole_model_stream(model, spec)
+            score = stream.decoder_input()
+            return cls((stream,), keras.Model(score, keras.layers.Identity()(score)), None)
+        streams = tuple(Stream(*map(model.get_layer, names)) for names in parts["streams"])
+        return cls(streams, model.get_layer(parts["decoder"]), parts["pooling"] and model.get_layer(parts["pooling"]))
 
     @property
     def frames(self) -> int:
         """How many frames of a segment the model reads."""
         return max(stream.resampler.frames for stream in self.streams)
+
+    def features(self, clip: Any) -> list[Any]:
+        return [stream.network(stream.resampler(clip)) for stream in self.streams]
+
+    def decode(self, features: Sequence[Any]) -> Any:
+        return self.decoder(list(features) if len(features) > 1 else features[0])
 
     def outputs(self, features: Sequence[Any]) -> dict[str, Any]:
         """`score`, and `score_map` if there is one, from each stream's features."""
@@ -66,14 +77,40 @@ class StreamModel:
             return {"score": decoded}
         return {"score": self.pooling(decoded), "score_map": decoded}
 
-    def decode(self, features: Sequence[Any]) -> Any:
-        return self.decoder(list(features) if len(features) > 1 else features[0])
+    def with_spec(self, model: keras.Model, signatures: Mapping[str, keras.Model] | None) -> keras.Model:
+        """`model`, which is made of these parts, with a spec that names them."""
+        search = Search.WHOLE if signatures else Search.GLIMPSES if self.pooling is None else Search.WINDOWS
+        parts = {
+            "streams": [(stream.resampler.name, stream.network.name) for stream in self.streams],
+            "decoder": self.decoder.name,
+            "pooling": self.pooling and self.pooling.name,
+        }
+        return with_spec(model, Spec.view_scoring(self.frames, search), signatures, parts)
 
 
 def assemble(
-    name: str, streams: Sequence[Stream], decoder: keras.Model, pooling: layers.GaussianPositionPooling | None
+    name: str,
+    streams: Sequence[Stream],
+    decoder: keras.Model,
+    pooling: layers.GaussianPositionPooling | None,
+    signatures: Mapping[str, keras.Model] | None = None,
 ) -> keras.Model:
-    """The model that is saved. `decoder` is named so, and takes each stream's `decoder_input`."""
+    """A view-scoring model with its spec.
+
+    Args:
+        decoder: Takes each stream's `decoder_input`, and gives a score or, for `pooling`, position score maps.
+        signatures: The model's whole search, if it has its own. See `zoo.models.sweeps.whole_search`.
+    """
+    parts = StreamModel(tuple(streams), decoder, pooling)
     clip = keras.Input((None, None, None, 3), name="clip")
-    features = [stream.network(stream.resampler(clip)) for stream in streams]
-    return keras.Model(clip, StreamModel(tuple(streams), decoder, pooling).outputs(features), name=name)
+    return parts.with_spec(keras.Model(clip, parts.outputs(parts.features(clip)), name=name), signatures)
+
+
+def _whole_model_stream(model: keras.Model, spec: Spec) -> Stream:
+    """A stream whose feature is the model's score. Streams take square clips, which this one squeezes to its shape."""
+    assert spec.clip_size is not None
+    side = max(spec.clip_size)
+    square = keras.Input((spec.frames, side, side, 3))
+    frames = ops.image.resize(ops.reshape(square, (-1, side, side, 3)), spec.clip_size)
+    score = model(ops.reshape(frames, (-1, spec.frames, *spec.clip_size, 3)))["score"]
+    return Stream.of(keras.Model(square, score, name="whole"), spec.frames, side, side, 1.0)

@@ -1,58 +1,50 @@
 """The two tasks. Training, export and search go by a model's task, never by its name."""
 
-import pkgutil
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 from pano360.errors import InputError
-
-if TYPE_CHECKING:
-    import keras
+from zoo.models.presets import Preset, Recipe
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    """A kind of model, and the package that knows how to train and call it.
+    """A kind of model.
 
     Attributes:
-        input: The name of the input by which a model of this task is known.
+        input: The name of the input that every model of this task takes.
+        output: The name of the output that every one returns.
         records: The kind of records that train it.
-        package: Holds `objective.create`, `sample.build_records` and `signatures.signatures`.
+        objective: The module of `zoo.training.objectives` that trains a model which names no other.
+        preset: How a model with no presets of its own is trained.
     """
 
     name: str
     input: str
+    output: str
     records: str
-    parts: tuple[str, str, str]
+    objective: str
+    preset: Preset
 
-    def part(self, reference: str) -> Any:
-        """Import `module:name` from the task's package. This is what first imports TensorFlow."""
-        part, name = reference.split(":")
-        return pkgutil.resolve_name(f"zoo.{self.parts[['objective', 'sample', 'signatures'].index(part)]}:{name}")
-
-
-VIEW_SCORING = Task(
-    "view scoring",
-    "clip",
-    "triplets",
-    ("training.objectives.ranking", "synthetic.triplet_records", "inference.view_signatures"),
-)
-SALIENCY = Task(
-    "saliency",
-    "panorama",
-    "gaze",
-    ("training.objectives.gaze", "synthetic.gaze_records", "inference.saliency_signatures"),
-)
+    def __repr__(self) -> str:
+        return f"Task({self.name!r})"
 
 
-def task_of(model: "keras.Model") -> Task:
-    """The task of a loaded model."""
-    return task_with([tensor.name for tensor in getattr(model, "inputs", [])], model.name)
+RANKING_OPTIONS = {"alpha": 0.3, "loss": "triplet", "bad_crops": True}
+GAZE_OPTIONS = {"sigma": 3.34, "tilt": 15.0, "unroll": 3, "teacher": 0.2, "spherical_loss": True}
+_RECIPE = Recipe(epochs=8, batch_size=8, learning_rate=1e-3, halve_every=3)
+
+VIEW_SCORING = Task("view scoring", "clip", "score", "triplets", "ranking", Preset(_RECIPE, {}, RANKING_OPTIONS))
+SALIENCY = Task("saliency", "panorama", "saliency", "gaze", "gaze", Preset(_RECIPE, {}, GAZE_OPTIONS))
+TASKS = {task.name: task for task in (VIEW_SCORING, SALIENCY)}
 
 
-def task_with(inputs: list[str], model_name: str) -> Task:
-    """The task of a model, local or served, with these inputs."""
-    for task in (VIEW_SCORING, SALIENCY):
+def task_with(inputs: Collection[str], model_name: str) -> Task:
+    """The task of a model that has no spec, from the names of its inputs."""
+    for task in TASKS.values():
         if task.input in inputs:
             return task
-    raise InputError(f"{model_name} is not a zoo360 model: its inputs {inputs} include no clip or panorama.")
+    raise InputError(
+        f"{model_name} is not a zoo360 model: its inputs are {list(inputs)}. It must be a Functional model with an "
+        'input named "clip", to score views, or "panorama", to predict saliency.'
+    )

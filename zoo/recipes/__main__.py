@@ -1,13 +1,13 @@
 """Make the weights of a shipped model again, from photos with fixations."""
 
 from pano360.support.command import Parser, run
-from zoo.models.lite_presets import ENTRIES
+from zoo.models.registry import MODELS
 
 
 def main() -> None:
     parser = Parser(prog="python -m zoo.recipes", description=__doc__)
     add = parser.add_argument
-    add("model", choices=[entry.name for entry in ENTRIES])
+    add("model", choices=[entry.name for entry in MODELS.values() if entry.weights])
     add("folders", nargs="+", metavar="DIR", help="as for python -m tfrecords photos")
     add("--panoramas", metavar="DIR", help="unlabelled ones, which a larger model labels to teach this one")
     add("--out", metavar="DIR", help="a new folder for the records, the run and the weights (runs/MODEL)")

@@ -1,4 +1,4 @@
-"""A large model that learns gaze from photos, and then labels pictures for the small one to learn from.
+"""Distillation: a large teacher learns gaze from photos, and then labels pictures for a small student.
 
 Its labels lack the viewers' bias to a photo's centre, which a sphere does not have. They also cover empty rooms and
 landscapes, which photo sets hardly do.
@@ -36,7 +36,7 @@ FIXATIONS = 300
 """Drawn from a picture whose mean density is 1. A dull picture gets fewer, which is part of the lesson."""
 
 
-def teach(photos: Sequence[Photo], panoramas: Sequence[Source], out: Path) -> None:
+def label_photos(photos: Sequence[Photo], panoramas: Sequence[Source], out: Path) -> None:
     """Write the photos and views of the panoramas, with model-labelled fixations, as a folder of photos."""
     encode, random = dinov2(*GRID), np.random.default_rng(0)
     count = len(photos) + VIEWS * len(panoramas)

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import shutil
 import tempfile
@@ -12,12 +13,15 @@ from pano360.errors import InputError
 from pano360.support.command import log
 from pano360.support.lock import sole_writer
 from pano360.support.outputs import PathLike, atomic_file, check_folder
+from pano360.support.progress import Callback, reporting
 from tfrecords.manifest import FILE_NAME, read_manifest
+from zoo.models.keras_settings import seeded_initializers, standard_keras
 from zoo.models.loading import load
 from zoo.models.presets import Preset
-from zoo.models.registry import create, lookup
+from zoo.models.registry import Entry, lookup
 from zoo.training.request import new_settings, preset_of, resumed_settings
 from zoo.training.run_folder import RunFolder, Settings, write_json
+from zoo.training.trainee import build_sample, create_objective, entry_of_built, reloaded
 
 if TYPE_CHECKING:
     import keras
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    model: str,
+    model: "str | keras.Model",
     data: PathLike | None = None,
     out: PathLike | None = None,
     *,
@@ -35,52 +39,67 @@ def train(
     start: PathLike | None = None,
     resume: bool = False,
     cache: PathLike | None = None,
+    progress: Callback | None = None,
     **changes: Any,
 ) -> Path:
-    """Train a registered model, and return its run folder, which holds the best epoch as `model.keras`.
+    """Train a model, and return its run folder, which holds the best epoch as `model.keras`.
 
     Args:
-        model: A name in the registry.
+        model: A registered name, a builder written `package.module:function`, or a built model, of which a copy trains.
         data: A folder of records. Without it the model learns a small generated sample.
         out: The run folder; `runs/MODEL` by default.
         preset: `paper` or `demo`.
         start: A trained model to fine-tune.
         resume: Go on with the run in `out`.
         cache: A folder that keeps frozen features between runs. By default they are removed at the end.
+        progress: Called as `progress(stage, done, total)`. It cancels the run by raising.
         changes: Any of the preset's settings, such as `epochs=4`.
     """
-    lookup(model)
-    out = out or Path("runs", model)
+    given = lookup(model) if isinstance(model, str) else entry_of_built(model)
+    name = model if isinstance(model, str) else model.name
+    strategy = functools.cache(_open_strategy)
+    if given.spec is None:
+        strategy()  # The model must be built to learn its task, and a strategy can be opened only before that.
+    entry = given.completed()
+    out = out or Path("runs", entry.name)
     check_folder(out)
     run = RunFolder(Path(out))
     if resume:
-        settings = resumed_settings(run.read_settings(), model, data, preset, start, changes)
+        settings = resumed_settings(entry, run.read_settings(), name, data, preset, start, changes)
     else:
-        settings = new_settings(model, data, preset, start, changes)
+        settings = new_settings(entry, name, data, preset, start, changes)
     run.check(resume)
     if cache is not None:
         check_folder(cache)
         settings = dataclasses.replace(settings, cache=str(Path(cache).resolve()))
-    _run(settings, run, resume)
+    with reporting(progress), standard_keras(needs_tensorflow=True):
+        _run(entry, settings, run, resume, strategy())
     if settings.data is None:
         log.warning("This model learned a small generated sample: it is only a demonstration. Give --data.")
     return run.path
 
 
-def _run(settings: Settings, run: RunFolder, resume: bool) -> None:
-    from tfrecords.reading import naming_damage
-    from zoo.training.devices import is_chief, open_strategy
-    from zoo.training.loop import Diverged, fit
+def _open_strategy() -> "tf.distribute.Strategy":
+    with standard_keras(needs_tensorflow=True):
+        from zoo.training.devices import open_strategy
 
-    task, preset = lookup(settings.model).task, preset_of(settings)
+        return open_strategy()
+
+
+def _run(entry: Entry, settings: Settings, run: RunFolder, resume: bool, strategy: "tf.distribute.Strategy") -> None:
+    from tfrecords.reading import naming_damage
+    from zoo.training.devices import is_chief
+    from zoo.training.loop import fit
+
+    assert entry.spec is not None
+    task, preset = entry.spec.task, preset_of(entry, settings)
     cache = None if settings.cache is None else Path(settings.cache)
-    strategy = open_strategy()
     chief = is_chief(strategy)
     records = None if settings.data is None else read_manifest(settings.data, task.records)
     # A saved model holds its own frozen weights, whatever has become of their source. Checkpoints do not.
     saved = resume and run.model.exists()
     with strategy.scope():
-        model = _first_model(settings, preset, run.model if saved else settings.start)
+        model = _first_model(entry, preset, run.model if saved else settings.start)
     frozen = settings.frozen if saved else _frozen(model)
     current = dataclasses.replace(settings, records=records.identity if records else None, frozen=frozen)
     if run.last.exists():
@@ -95,14 +114,14 @@ def _run(settings: Settings, run: RunFolder, resume: bool) -> None:
         if records is None:
             if not (scratch.sample / FILE_NAME).exists():
                 log.info("No --data was given: generating a sample")
-                task.part("sample:build_records")(scratch.sample)
+                build_sample(task, scratch.sample)
             records = read_manifest(scratch.sample, task.records)
         stack.enter_context(naming_damage(records))
         features = scratch.cache if cache is None else cache if chief else cache / _worker_name(strategy)
-        objective = task.part("objective:create")(model, records, features, **preset.options)
+        objective = create_objective(entry, model, records, features, **preset.options)
         try:
             history = fit(objective, preset.recipe, run, strategy, tuning=settings.start is not None and not saved)
-        except (Diverged, KeyboardInterrupt, SystemExit):
+        except BaseException:  # Divergence, a signal, or a callback that cancels.
             if chief and run.best.exists():
                 _save_best(model, objective, run)
             raise
@@ -113,16 +132,18 @@ def _run(settings: Settings, run: RunFolder, resume: bool) -> None:
                 shutil.rmtree(run.cache, ignore_errors=True)
 
 
-def _first_model(settings: Settings, preset: Preset, start: PathLike | None) -> "keras.Model":
-    import keras
-
-    keras.utils.set_random_seed(preset.recipe.seed)
-    if start is None:
-        return create(settings.model, **preset.config)
-    model = load(start, preset.config.get("backbone_weights"))
-    if model.name != settings.model:
-        raise InputError(f"{start} is a {model.name}, not a {settings.model}.")
-    return model
+def _first_model(entry: Entry, preset: Preset, start: PathLike | None) -> "keras.Model":
+    if start is not None:
+        model = load(start, preset.config.get("backbone_weights"))
+        if model.name != entry.name:
+            raise InputError(f"{start} is a {model.name}, not a {entry.name}.")
+        return model
+    with seeded_initializers(preset.recipe.seed):
+        model = entry.build(preset.config)
+    if not model.trainable_weights:
+        raise InputError(f"{entry.name} has no weights to train.")
+    is_ours = getattr(entry.builder, "__module__", "").startswith("zoo.")
+    return model if is_ours else reloaded(model)
 
 
 def _frozen(model: "keras.Model") -> str:

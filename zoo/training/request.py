@@ -9,27 +9,34 @@ from typing import Any
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike
 from tfrecords.manifest import check_present, is_remote
-from zoo.models.loading import locate
+from zoo.models.loading import is_shipped, locate
 from zoo.models.presets import Preset
-from zoo.models.registry import MODELS, lookup
+from zoo.models.registry import Entry
 from zoo.training.run_folder import Settings
 
 FREE_ON_RESUME = ("epochs", "patience", "micro_batch")
 
 
-def preset_of(settings: Settings) -> Preset:
-    return lookup(settings.model).presets[settings.preset].changed(settings.values)
+def preset_of(entry: Entry, settings: Settings) -> Preset:
+    if settings.preset not in entry.presets:
+        raise InputError(f"{entry.name} has no preset {settings.preset!r}. It has: {', '.join(entry.presets)}.")
+    return entry.presets[settings.preset].changed(settings.values)
 
 
 def new_settings(
-    model: str, data: PathLike | None, preset: str | None, start: PathLike | None, changes: Mapping[str, Any]
+    entry: Entry,
+    model: str,
+    data: PathLike | None,
+    preset: str | None,
+    start: PathLike | None,
+    changes: Mapping[str, Any],
 ) -> Settings:
-    """The settings of a new run. The preset is `paper` with data, and `demo` without."""
-    presets = lookup(model).presets
+    """The settings of a new run of `entry`, which the user called `model`.
+
+    The preset is `paper` with data, and `demo` without.
+    """
     preset = preset or ("demo" if data is None else "paper")
-    if preset not in presets:
-        raise InputError(f"{model} has no preset {preset!r}. It has: {', '.join(presets)}.")
-    chosen = presets[preset].changed(_with_full_paths(changes))
+    chosen = preset_of(entry, Settings(model, preset, None, None, None, _with_full_paths(changes)))
     fixed = set() if start is None else chosen.config.keys() - {"backbone_weights"}
     if refused := fixed & changes.keys():
         raise InputError(f"{min(refused)} cannot be set with --from, which keeps the trained model's shape.")
@@ -38,6 +45,7 @@ def new_settings(
 
 
 def resumed_settings(
+    entry: Entry,
     saved: Settings,
     model: str,
     data: PathLike | None,
@@ -46,9 +54,11 @@ def resumed_settings(
     changes: Mapping[str, Any],
 ) -> Settings:
     """A run's saved settings. Whatever is given again must agree, except `FREE_ON_RESUME` and moved records."""
-    before = preset_of(saved)
+    if model != saved.model:
+        raise InputError(f"This run has model {saved.model}, and cannot be resumed with {model}.")
+    before = preset_of(entry, saved)
     values = before.changed(_with_full_paths(changes)).settings()
-    given = {"model": model, "preset": preset or saved.preset, "start": _start(start) or saved.start, **values}
+    given = {"preset": preset or saved.preset, "start": _start(start) or saved.start, **values}
     kept = {**dataclasses.asdict(saved), **before.settings()}
     for name, value in given.items():
         if value != kept[name] and name not in FREE_ON_RESUME:
@@ -68,18 +78,14 @@ def _records(data: PathLike | None) -> str | None:
 def _start(start: PathLike | None) -> str | None:
     if start is None:
         return None
-    return str(start) if _is_shipped(start) else str(locate(start).resolve())
-
-
-def _is_shipped(model: PathLike) -> bool:
-    return isinstance(model, str) and model in MODELS and MODELS[model].weights is not None
+    return str(start) if is_shipped(start) else str(locate(start).resolve())
 
 
 def _with_full_paths(changes: Mapping[str, Any]) -> dict[str, Any]:
     """Settings named `..._weights` are files, which a run resumed from another folder must still find."""
     full = dict(changes)
     for name, value in changes.items():
-        if name.endswith("_weights") and value is not None and not _is_shipped(value):
+        if name.endswith("_weights") and value is not None and not is_shipped(value):
             if not Path(value).exists():
                 raise InputError(f"{value} does not exist ({name}).")
             full[name] = str(Path(value).resolve())

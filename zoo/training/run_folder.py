@@ -9,6 +9,7 @@ from typing import Any
 from pano360.errors import InputError, OutputError
 from pano360.support.outputs import atomic_file, check_folder
 from zoo.models.loading import MODEL_FILE
+from zoo.models.migration import REFROZEN_SINCE_0_1
 
 FORMAT_VERSION = 1
 
@@ -62,8 +63,7 @@ class RunFolder:
         """Refuse to go on with other records or frozen weights than the checkpoints were trained with."""
         if current.records != saved.records:
             raise InputError(f"{current.data} does not hold the records that {self.path} was trained on.")
-        # Release 0.1.0 kept no hash. Of its frozen streams, only that of cvs_lite has changed since.
-        if saved.frozen != current.frozen and (saved.frozen is not None or saved.model == "cvs_lite"):
+        if saved.frozen != current.frozen and (saved.frozen is not None or saved.model in REFROZEN_SINCE_0_1):
             raise InputError(
                 f"The pretrained weights that {self.path} was trained with have changed, so it cannot go on. "
                 "Put them back, or start a new run."

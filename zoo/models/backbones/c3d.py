@@ -1,12 +1,13 @@
 """The motion stream: C3D (Tran et al., ICCV 2015) up to `conv4b`, or a slim network of the same shape."""
 
-import keras
+from __future__ import annotations
+
 import numpy as np
 
-import layers
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike
 from zoo.models.backbones.torch_checkpoint import read_arrays
+from zoo.models.deferred import keras, layers
 
 FRAMES = 16
 CHANNELS = 512

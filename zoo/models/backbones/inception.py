@@ -1,11 +1,10 @@
 """Inception-v3 (Szegedy et al., CVPR 2016) up to `mixed_6c`, frozen, with ImageNet weights."""
 
-import keras
-from keras import KerasTensor
+from __future__ import annotations
 
-import layers
 from pano360.support.outputs import PathLike
 from zoo.models.backbones.hub import Backbone, Weights
+from zoo.models.deferred import keras, layers
 
 BACKBONE = Backbone("timm/inception_v3.tv_in1k")
 NORM_EPSILON = 1e-3
@@ -41,7 +40,7 @@ class _Blocks:
     def __init__(self, weights: Weights) -> None:
         self._weights = weights
 
-    def conv(self, x: KerasTensor, name: str, strides: int = 1, padding: str = "same") -> KerasTensor:
+    def conv(self, x: keras.KerasTensor, name: str, strides: int = 1, padding: str = "same") -> keras.KerasTensor:
         kernel, bias = self._weights.folded(f"{name}.conv", f"{name}.bn", NORM_EPSILON)
         layer = keras.layers.Conv2D(
             len(bias), kernel.shape[:2], strides, padding, activation="relu", kernel_initializer="zeros", name=name
@@ -50,19 +49,19 @@ class _Blocks:
         layer.set_weights([kernel, bias])
         return x
 
-    def chain(self, x: KerasTensor, name: str, length: int) -> KerasTensor:
+    def chain(self, x: keras.KerasTensor, name: str, length: int) -> keras.KerasTensor:
         for index in range(length):
             x = self.conv(x, f"{name}_{index + 1}")
         return x
 
-    def mixed(self, x: KerasTensor, name: str, chains: dict[str, int]) -> KerasTensor:
+    def mixed(self, x: keras.KerasTensor, name: str, chains: dict[str, int]) -> keras.KerasTensor:
         # PyTorch counts the padding in the average, and Keras's "same" pooling does not.
         pooled = keras.layers.AveragePooling2D(3, 1)(keras.layers.ZeroPadding2D(1)(x))
         branches = [self.chain(x, f"{name}.{branch}", length) for branch, length in chains.items()]
         branches = [self.conv(x, f"{name}.branch1x1"), *branches, self.conv(pooled, f"{name}.branch_pool")]
         return keras.layers.Concatenate(name=name)(branches)
 
-    def reduction(self, x: KerasTensor, name: str) -> KerasTensor:
+    def reduction(self, x: keras.KerasTensor, name: str) -> keras.KerasTensor:
         single = self.conv(x, f"{name}.branch3x3", 2, "valid")
         double = self.conv(self.chain(x, f"{name}.branch3x3dbl", 2), f"{name}.branch3x3dbl_3", 2, "valid")
         return keras.layers.Concatenate(name=name)([single, double, keras.layers.MaxPooling2D(3, 2)(x)])

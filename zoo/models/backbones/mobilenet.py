@@ -1,12 +1,12 @@
 """MobileNetV3-small (Howard et al., ICCV 2019) up to its last block, frozen, with ImageNet weights."""
 
-import keras
-import numpy as np
-from keras import KerasTensor
+from __future__ import annotations
 
-import layers
+import numpy as np
+
 from pano360.support.outputs import PathLike
 from zoo.models.backbones.hub import Backbone, Weights
+from zoo.models.deferred import keras, layers
 
 NAME = "mobilenet"
 BACKBONE = Backbone("timm/mobilenetv3_small_100.lamb_in1k")
@@ -43,7 +43,9 @@ def mobilenet(folder: PathLike | None = None, band: tuple[int, int] | None = Non
     return model
 
 
-def _block(x: KerasTensor, weights: Weights, stage: int, index: int, strides: int, wrap: bool) -> KerasTensor:
+def _block(
+    x: keras.KerasTensor, weights: Weights, stage: int, index: int, strides: int, wrap: bool
+) -> keras.KerasTensor:
     name = f"blocks.{stage}.{index}"
     convolutions = ("conv_pw", "conv_dw", "conv_pwl") if stage else ("conv_dw", "conv_pw")
     *expand, (depthwise, depthwise_bias), (project, project_bias) = (

@@ -15,7 +15,7 @@ from pano360.support.progress import progress
 from tfrecords.manifest import Manifest
 from tfrecords.triplets.index import ViewIndex
 from tfrecords.triplets.reading import decode_clip, views
-from zoo.inference.predictor import digest
+from zoo.models.loading import digest
 from zoo.models.streams import Stream
 
 BATCH = 16

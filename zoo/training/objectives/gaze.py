@@ -17,6 +17,7 @@ from tfrecords.gaze import reading
 from tfrecords.gaze.schema import VIDEO
 from tfrecords.manifest import TRAIN, VALIDATION, Manifest
 from zoo.evaluation.protocols import COPY, EQUATOR, FREE, TEACHER, Scorer
+from zoo.models.loading import load
 from zoo.models.saliency_network import SaliencyNetwork
 from zoo.training.objectives.gaze_examples import Examples
 
@@ -95,8 +96,4 @@ class GazeObjective:
 
 def create(model: keras.Model, records: Manifest, cache: Path, **options: Any) -> GazeObjective:
     """The objective of a saliency model. Every example is turned at random, so nothing is cached."""
-    if any(isinstance(layer, layers.EquatorPrior) for layer in model.layers):
-        from zoo.training.objectives.density import DensityObjective
-
-        return DensityObjective(model, records, **options)
-    return GazeObjective(model, records, **options)
+    return GazeObjective(load(model), records, **options)

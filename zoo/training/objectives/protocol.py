@@ -10,7 +10,7 @@ import tensorflow as tf
 class Objective(Protocol):
     """A model joined to its records.
 
-    A task's `objective.create(model, records, cache, **options)` returns one. `records` is a
+    Each module of this package has a `create(model, records, cache, **options)` that returns one. `records` is a
     `tfrecords.Manifest`, `cache` is a folder for what is costly to compute, and the options are the preset's.
 
     Attributes:
