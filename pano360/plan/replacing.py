@@ -23,7 +23,7 @@ def plan_mark(path: Path) -> Mark:
         return Mark(PLAN, frozenset(), edited=True)
     data = read_json(path)
     saved_checksum = data.pop("checksum", None)
-    present = [plan.source] if plan.source.is_file() else []
+    present = [source for source in plan.sources if source.is_file()]
     return Mark(PLAN, Mark.of(PLAN, present).sources, edited=saved_checksum != checksum(data))
 
 

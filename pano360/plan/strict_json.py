@@ -7,6 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+
 from pano360.errors import InputError
 
 MAX_BYTES = 256 << 20
@@ -93,6 +95,14 @@ def text_of(value: Any, key: str) -> str:
     if not isinstance(value, str) or not value or "\0" in value:
         raise InputError(f'"{key}" is {quoted(value)}, and must be text in quotes.')
     return value
+
+
+def number_of(value: Any, key: str) -> float:
+    """The value of a field that must be a finite number."""
+    is_number = isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    if not is_number or not -1e30 < value < 1e30:
+        raise InputError(f'"{key}" is {quoted(value)}, and must be a finite number, without quotes.')
+    return float(value)
 
 
 def quoted(value: Any) -> str:

@@ -77,7 +77,10 @@ def test_reads_what_windows_editors_save(tmp_path, encoding):
         ('"16:9"', "1.78", '"aspect" is 1.78'),
         ('"equirectangular"', '"sphere"', '"layout": '),
         ('"trip.mp4"', "null", '"source" is null'),
-        ('"version": 1', '"version": 2, "new": 0', '"version" is 2'),
+        ('"version": 1', '"version": 3, "new": 0', '"version" is 3'),
+        ('"pitch": 5.0', '"pitch": 5, "roll": 3', 'keyframe 2: "roll" is not a field here in version 1'),
+        ('"source": "trip.mp4", ', "", 'shot 1: "source" is missing'),
+        ('"version": 1', '"version": 2, "loudness": 20', '"loudness" is 20'),
         ('"score": 3.2,', '"score": 3.2', "line 4"),
         ("80.0}]", "80.0},\n]", "remove the comma before this ]"),
         ('"score": 3.2,', '// "score": 3.2,', "no comments"),
@@ -114,6 +117,41 @@ def test_a_plan_that_a_program_saved_counts_as_edited(tmp_path):
     Plan(plan.source, plan.shots * 2).save(path)
     with pytest.raises(OutputError, match="edited"):
         check_replaceable(path)
+
+
+def test_a_plan_of_version_1_is_still_unedited(tmp_path):
+    saved = {
+        "version": 1,
+        "source": "trip.mp4",
+        "aspect": "16:9",
+        "checksum": "bbdad6dbabee0d18",
+        "shots": [{"start": 1.0, "end": 2.0, "path": [{"time": 1.0, "yaw": 5.0, "pitch": 0.0, "fov": 60.0}]}],
+    }
+    plan = load(tmp_path, json.dumps(saved))
+    assert plan == Plan(tmp_path / "trip.mp4", [Shot(1, 2, [Keyframe(1, 5, 0, 60)])]) and plan.loudness is None
+    check_replaceable(tmp_path / "plan.json")
+
+
+def test_roll_goes_the_short_way():
+    shot = Shot(0, 4, (Keyframe(0, 0, 0, 90, roll=170), Keyframe(4, 0, 0, 90, roll=-170)))
+    assert [shot.view_at(time).roll for time in (1, 3)] == [175, -175]
+
+
+def test_a_shot_of_another_source_does_not_take_the_plans_layout(tmp_path):
+    text = TEXT.replace('"version": 1', '"version": 2').replace('"score"', '"source": "day 2/b.mp4", "score"')
+    plan = load(tmp_path, text)
+    sources = tmp_path / "trip.mp4", tmp_path / "day 2" / "b.mp4"
+    assert plan.source is None and plan.sources == tuple(shot.source for shot in plan.shots) == sources
+    assert [plan.layout_of(shot) for shot in plan.shots] == ["equirectangular", None]
+    saved = json.loads(plan.to_json(tmp_path / "plan.json"))
+    assert saved["version"] == 2 and "source" not in saved
+    assert [shot["source"] for shot in saved["shots"]] == ["trip.mp4", "day 2/b.mp4"]
+
+
+def test_a_source_or_layout_that_all_shots_share_is_the_plans():
+    one, other = (Shot(0, 1, [Keyframe(0, 0, 0, 90)], source=name) for name in ("a.mp4", "b.mp4"))
+    assert Plan(None, [one, one]).source == Path("a.mp4")
+    assert Plan(None, [one, other], layout="eac").layout_of(other) == "eac"
 
 
 def test_shapes():

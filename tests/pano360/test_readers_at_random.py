@@ -8,7 +8,7 @@ import pytest
 from support.videos import make_picture, make_video, scene, sphere_tag
 
 from pano360 import Keyframe, Plan, Shot
-from pano360.coordinates import angle_between, rotation, to_vectors
+from pano360.coordinates import angle_between, rotation
 from pano360.errors import InputError
 from pano360.layouts import OUTSIDE, Layout, boxes
 from pano360.plan import check_replaceable
@@ -16,14 +16,23 @@ from pano360.source import open_source
 
 
 def random_plan(chance, folder):
+    names = ["".join(chance.choices(['{"time"', ", ", "\\", "\n", "é", "東", "a"], k=4)) + ".mp4" for _ in range(2)]
+    sources, layouts = [None, *(folder / name for name in names)], [None, "eac", "180"]
+    source = chance.choice(sources)
+
+    def keyframe(time):
+        roll = chance.choice([0, chance.uniform(-720, 720)])
+        return Keyframe(time, chance.uniform(-720, 720), chance.uniform(-90, 90), chance.uniform(1, 179), roll)
+
     def shot():
         times = sorted(chance.uniform(0, 1e4) for _ in range(chance.randint(2, 5)))
-        path = [Keyframe(t, chance.uniform(-720, 720), chance.uniform(-90, 90), chance.uniform(1, 179)) for t in times]
-        return Shot(times[0], times[-1], path, chance.choice([None, chance.gauss(0, 5)]))
+        own_source = chance.choice(sources if source else sources[1:])
+        score = chance.choice([None, chance.gauss(0, 5)])
+        return Shot(times[0], times[-1], map(keyframe, times), score, own_source, chance.choice(layouts))
 
-    name = "".join(chance.choices(['{"time"', ", ", "\\", "\n", "é", "東", "a"], k=4)) + ".mp4"
     shots = [shot() for _ in range(chance.randint(1, 4))]
-    return Plan(folder / name, shots, chance.choice(["16:9", "9:16", "2.39:1"]), chance.choice([None, "eac", "180"]))
+    aspect, loudness = chance.choice(["16:9", "9:16", "2.39:1"]), chance.choice([None, -23])
+    return Plan(source, shots, aspect, chance.choice(layouts), loudness)
 
 
 def test_any_plan_is_read_back_and_its_camera_meets_its_keyframes(tmp_path):
@@ -36,7 +45,8 @@ def test_any_plan_is_read_back_and_its_camera_meets_its_keyframes(tmp_path):
         for key in plan.shots[0].path:
             view = plan.shots[0].view_at(key.time)
             assert -180 <= view.yaw < 180 and view.fov == key.fov
-            np.testing.assert_allclose(to_vectors(view.yaw, view.pitch), to_vectors(key.yaw, key.pitch), atol=1e-9)
+            cameras = [rotation(angles.yaw, angles.pitch, angles.roll) for angles in (view, key)]
+            np.testing.assert_allclose(*cameras, atol=1e-9)
 
 
 def test_a_value_of_the_wrong_kind_anywhere_in_a_plan_is_named(tmp_path):
