@@ -35,6 +35,16 @@ def band_spectra(samples: np.ndarray) -> np.ndarray:
     return np.fft.rfft(samples.reshape(len(samples), -1, BLOCK) * _WINDOW)[..., _BAND]
 
 
+def intensity(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The intensity (blocks, 3) and the energy (blocks,), from 200 Hz to 5 kHz, of samples (4, blocks * BLOCK).
+
+    Intensity is Re(conj(W) V), for V = (right, up, forward), so it points to the sound. Energy is (|W|² + |V|²) / 2.
+    """
+    spectra = band_spectra(samples)
+    left, up, forward = np.sum((spectra[0].conj() * spectra[1:]).real, axis=-1)
+    return np.stack([-left, up, forward], axis=-1), np.sum(np.abs(spectra) ** 2, axis=(0, 2)) / 2
+
+
 def silent_channels(samples: np.ndarray) -> np.ndarray:
     """Which channels of samples (channels, n) hold next to nothing, beside the strongest."""
     energy = samples.var(axis=1)
