@@ -18,6 +18,7 @@ from pano360.layouts.tags import add_photo_sphere
 from pano360.rectilinear import View
 from pano360.shapes import Size, check_size
 from pano360.source.colour import BT709, rgb_to_video
+from pano360.source.loudness import Limiter, stereo_frame
 from pano360.source.opening import Source
 from pano360.source.sound import SoundReader
 from pano360.source.sound_decoding import SAMPLE_RATE
@@ -44,12 +45,15 @@ class VideoWriter:
         size: Size,
         rate: Fraction,
         options: dict[str, str],
-        sound: SoundReader | None,
+        sound: Soundtrack | bool,
         start: float,
+        limit_peaks: bool,
     ) -> None:
         self.frames = 0
         self._path, self._container, self._size, self._rate = path, container, size, rate
-        self._sound, self._start, self._soundtrack = sound, start, Soundtrack(rate)
+        self._soundtrack = sound if isinstance(sound, Soundtrack) else None
+        self._start = start
+        self._limiter = Limiter() if limit_peaks else None
         self._video = container.add_stream("libx264", rate, options=dict(options))
         codec = self._video.codec_context
         codec.width, codec.height, codec.pix_fmt, codec.thread_type = *size, "yuv420p", "FRAME"
@@ -66,14 +70,11 @@ class VideoWriter:
             if image.shape != (self._size[1], self._size[0], 3) or image.dtype != np.uint8:
                 raise InputError(f"A frame must be uint8 {(*self._size[::-1], 3)}, not {image.dtype} {image.shape}.")
             image = rgb_to_video(image)
-        self.write_frame(image, self.next_sound(self._start + float(self.frames / self._rate), _AHEAD))
-
-    def next_sound(self, time: float, view: View) -> np.ndarray | None:
-        """The sound for one more frame: what is heard at `time` in the source when facing `view`."""
-        return self._soundtrack.next_frame(self._sound, time, view) if self._sound else None
+        time = self._start + float(self.frames / self._rate)
+        self.write_frame(image, self._soundtrack.next_frame(time, _AHEAD) if self._soundtrack else None)
 
     def write_frame(self, frame: av.VideoFrame, sound: np.ndarray | None) -> None:
-        """Add a frame from `Colour.to_video`, with its sound from `next_sound`."""
+        """Add a frame from `Colour.to_video`, with its sound from a `Soundtrack` if the video has sound."""
         frame.pts, frame.time_base, frame.pict_type = self.frames, 1 / self._rate, PictureType.NONE
         self.frames += 1
         with _writing(self._path):
@@ -82,19 +83,22 @@ class VideoWriter:
             self._write_sound(self._held)
         self._held = sound
 
-    def _write_sound(self, sound: np.ndarray) -> None:
+    def _write_sound(self, sound: np.ndarray | None) -> None:
+        """Encode the next piece of sound. None marks the end."""
         assert self._audio is not None
-        block = av.AudioFrame.from_ndarray(np.ascontiguousarray(np.clip(sound, -1, 1)), "fltp", "stereo")
-        block.sample_rate, block.time_base, block.pts = SAMPLE_RATE, Fraction(1, SAMPLE_RATE), self._samples
-        self._samples += block.samples
-        with _writing(self._path):
-            self._container.mux(self._audio.encode(block))
+        pieces = [] if sound is None else [sound]
+        for piece in self._limiter.run(sound) if self._limiter else pieces:
+            block = stereo_frame(np.clip(piece, -1, 1), self._samples)
+            self._samples += block.samples
+            with _writing(self._path):
+                self._container.mux(self._audio.encode(block))
 
     def _finish(self) -> None:
         if not self.frames:
             raise OutputError(f"Cannot write {self._path}: the video has no frames.")
         if self._held is not None:
             self._write_sound(fade_out(self._held))
+            self._write_sound(None)
         with _writing(self._path):
             self._container.mux(self._video.encode(None))
             if self._audio:
@@ -109,9 +113,10 @@ def write_video(
     rate: float | Fraction,
     *,
     spherical: bool = False,
-    sound: Source | None = None,
+    sound: Source | bool | None = None,
     start: float = 0.0,
     quick: bool = False,
+    limit_peaks: bool = False,
     mark: Mark | None = None,
 ) -> Iterator[VideoWriter]:
     """Write H.264 in MP4. The file appears when the block ends without an error.
@@ -120,8 +125,10 @@ def write_video(
         size: Width and height, both even.
         rate: Frames a second.
         spherical: Tag the video as an equirectangular sphere.
-        sound: A source whose sound, if it has any, runs along from `start` seconds, as stereo.
+        sound: A source whose sound, if it has any, runs along from `start` seconds, as stereo. Or True, to give each
+            frame's sound to `write_frame`.
         quick: Encode with `QUICK_OPTIONS`.
+        limit_peaks: Turn down the peaks of sound that would clip.
         mark: What the video is and was made from, by which a command knows it as its own.
 
     Example:
@@ -133,13 +140,16 @@ def write_video(
     check_suffix(path, VIDEO_OUTPUTS)
     check_video_size(size)
     with contextlib.ExitStack() as stack:
-        reader = stack.enter_context(SoundReader(sound)) if sound and sound.track.has_sound else None
+        soundtrack: Soundtrack | bool = sound is True
+        if isinstance(sound, Source) and sound.track.has_sound:
+            soundtrack = stack.enter_context(contextlib.closing(Soundtrack(rate, SoundReader(sound))))
         partial = stack.enter_context(marked_file(path, mark))
         with _writing(path):
             options = {} if spherical else {"movflags": "+faststart"}
             container = av.open(f"file:{partial}", "w", container_options=options)
         try:
-            writer = VideoWriter(path, container, size, rate, QUICK_OPTIONS if quick else X264_OPTIONS, reader, start)
+            x264_options = QUICK_OPTIONS if quick else X264_OPTIONS
+            writer = VideoWriter(path, container, size, rate, x264_options, soundtrack, start, limit_peaks)
             yield writer
             writer._finish()
         finally:

@@ -1,0 +1,85 @@
+"""The frames of a reel with their sound, made one shot after another."""
+
+import contextlib
+import gc
+import itertools
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+
+import av
+import numpy as np
+
+from pano360.plan.file import Plan
+from pano360.plan.shots import Shot
+from pano360.rectilinear import View
+from pano360.rendering.camera import Camera
+from pano360.rendering.even_loudness import shot_gain
+from pano360.rendering.timing import check_times, frame_counts, reel_rate, shot_frames
+from pano360.shapes import Size, parse_aspect, refit_fov
+from pano360.source.decoding import SLACK, Decoder
+from pano360.source.opening import Source
+from pano360.source.sound import SoundReader
+from pano360.source.sound_format import find_sound_format
+from pano360.writing.soundtrack import Soundtrack
+
+Frames = Generator[tuple[av.VideoFrame, np.ndarray | None] | None, None, None]
+"""Frames to encode, each with its sound. None comes between them during long work, as `Prefetcher` allows."""
+
+
+class Reel:
+    """A plan whose sources are checked and ready to render. Only one source's decoders are open at a time.
+
+    Args:
+        sources: The source of each shot. Shots of one source share the object.
+        aspect: The output's, which may differ from the plan's.
+    """
+
+    def __init__(self, plan: Plan, sources: Sequence[Source], aspect: str, size: Size) -> None:
+        check_times(plan.shots, sources)
+        self._plan, self._sources, self._size = plan, sources, size
+        self._aspects = parse_aspect(plan.aspect), parse_aspect(aspect)
+        with_sound = {source.path: source for source in sources if source.track.has_sound}
+        self._sound_formats = {path: find_sound_format(source) for path, source in with_sound.items()}
+        self.has_sound = bool(with_sound)
+        self.rate = reel_rate(plan.shots, sources)
+
+    def picture(self) -> np.ndarray:
+        """The first shot's first view, as RGB uint8."""
+        shot, source = self._plan.shots[0], self._sources[0]
+        with Decoder(source.track) as decoder:
+            return Camera(source, self._size).picture(decoder.at(shot.start).picture, self._view(shot, shot.start))
+
+    def frames(self) -> Frames:
+        """Every frame of the video."""
+        shots = self._plan.shots
+        # A plan of one source shows each shot's own frames. With several rates, no frames are a shot's own.
+        counts: Sequence[int | None] = [None] * len(shots) if self._plan.source else frame_counts(shots, self.rate)
+        with contextlib.closing(Soundtrack(self.rate)) as soundtrack:
+            for _, group in itertools.groupby(range(len(shots)), lambda index: id(self._sources[index])):
+                indices = list(group)
+                if indices[0]:
+                    gc.collect()  # The last source's camera refers to itself, and holds pixel maps of many megabytes.
+                counted_shots = [(shots[index], counts[index]) for index in indices]
+                yield from self._frames_of(self._sources[indices[0]], counted_shots, soundtrack)
+
+    def _frames_of(self, source: Source, shots: Sequence[tuple[Shot, int | None]], soundtrack: Soundtrack) -> Frames:
+        """The frames of consecutive shots of one source, each given with its number of frames."""
+        camera, sound_format = Camera(source, self._size), self._sound_formats.get(source.path)
+        soundtrack.cut_to(SoundReader(source, sound_format) if sound_format else None)
+        gain, reached = 0.0, None
+        with Decoder(source.track) as decoder:
+            for shot, count in shots:
+                if sound_format and self._plan.loudness is not None:
+                    goes_on = reached is not None and abs(shot.start - reached) <= SLACK
+                    # A reader of its own, since a seek in the soundtrack's could be heard where shots adjoin.
+                    with SoundReader(source, sound_format) as reader:
+                        gain = yield from shot_gain(reader, shot, self._plan.loudness, gain if goes_on else None)
+                reached = shot.end
+                for time, picture in shot_frames(decoder, shot, self.rate, count):
+                    view = self._view(shot, time)
+                    sound = soundtrack.next_frame(time, view, gain) if self.has_sound else None
+                    yield camera.video_frame(picture, view), sound
+
+    def _view(self, shot: Shot, time: float) -> View:
+        view = shot.view_at(time)
+        return replace(view, fov=refit_fov(view.fov, *self._aspects))
