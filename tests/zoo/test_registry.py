@@ -6,6 +6,7 @@ import zoo
 from pano360.errors import InputError
 from zoo.models.loading import digest
 from zoo.models.registry import MODELS
+from zoo.models.spec import spec_of
 
 LOAD = """
 import pathlib, sys
@@ -27,6 +28,7 @@ def test_every_model_loads_with_only_layers_offline_and_gives_the_same_outputs(t
     for name, entry in MODELS.items():
         model = zoo.load(name) if entry.weights else zoo.create(name, **entry.presets["demo"].config)
         assert model.name == name
+        assert spec_of(model).task == entry.spec.task
         assert not any(isinstance(layer, keras.layers.Lambda) for layer in model._flatten_layers())
         shapes = [[2, *(size or 48 for size in tensor.shape[1:])] for tensor in model.inputs]
         inputs = [random.uniform(0, 255, shape).astype("float32") for shape in shapes]
