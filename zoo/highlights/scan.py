@@ -5,8 +5,8 @@ import itertools
 from pano360.segments import check_interval, read_segments
 from pano360.source import Source
 from pano360.support.command import log
+from pano360.support.hashes import content_key
 from pano360.support.progress import progress
-from tfrecords.splits import content_key
 from zoo.highlights.cache import FindingsCache
 from zoo.highlights.findings import Findings
 from zoo.highlights.search import view_search
