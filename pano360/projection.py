@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from pano360.coordinates import grid_angles, rotation, to_vectors
+from pano360.coverage import Coverage
 from pano360.errors import InputError
-from pano360.layouts.layout import Layout
 from pano360.rectilinear import View, sphere_to_view
 from pano360.sampling import PixelMap, panorama_map, view_locator
 from pano360.shapes import Size, check_size
@@ -39,7 +39,7 @@ def project(image: np.ndarray, yaw: float, pitch: float, fov: float, size: Size,
     """
     _check_view(yaw, pitch, fov, roll)
     width, height = check_size(size)
-    locate = view_locator(Layout(), _size_of(image), View(yaw, pitch, fov, roll), size, width / height)
+    locate = view_locator(Coverage(), _size_of(image), View(yaw, pitch, fov, roll), size, width / height)
     return _each_frame(image, PixelMap(locate, size).apply)
 
 
@@ -66,7 +66,7 @@ def unproject(
 def rotate(panorama: np.ndarray, yaw: float, pitch: float = 0.0, roll: float = 0.0) -> np.ndarray:
     """The panorama that a camera turned this way would take: what lay at (yaw, pitch) moves to the centre."""
     size = _size_of(panorama)
-    return _each_frame(panorama, panorama_map(Layout(), size, size, rotation(yaw, pitch, roll)).apply)
+    return _each_frame(panorama, panorama_map(Coverage(), size, size, rotation(yaw, pitch, roll)).apply)
 
 
 def _check_view(yaw: float, pitch: float, fov: float, roll: float) -> None:

@@ -1,12 +1,13 @@
 """Maps from output pixels to source pixels: computed quickly, and applied with `cv2.remap`."""
 
 from collections.abc import Callable
+from typing import Protocol
 
 import cv2
 import numpy as np
 
 from pano360.coordinates import rotation, to_vectors
-from pano360.layouts.layout import OUTSIDE, Layout
+from pano360.coverage import OUTSIDE
 from pano360.rectilinear import View
 from pano360.shapes import Size
 
@@ -16,6 +17,13 @@ Locator = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 _STEP = 8
 _TOLERANCE = 0.04
 """The error allowed to interpolation along each axis, in source pixels."""
+
+
+class Projection(Protocol):
+    """A way to store directions in a picture: a `Coverage` for an equirectangular one, or any `Layout`."""
+
+    def locate(self, rays: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
+        """Fractional columns and rows of rays (3, ...) in a picture of `size`."""
 
 
 class PixelMap:
@@ -72,8 +80,8 @@ class PixelMap:
         out[box][past[box]] = _remap(cap, self.columns[box], np.maximum(overshoot[box], 0))[past[box]]
 
 
-def view_locator(layout: Layout, eye: Size, view: View, size: Size, aspect: float) -> Locator:
-    """Locates the pixels of a view of `size`, whose width over height is `aspect`, in an eye of a layout."""
+def view_locator(projection: Projection, eye: Size, view: View, size: Size, aspect: float) -> Locator:
+    """Locates the pixels of a view of `size` and `aspect` (width over height) in a source picture of size `eye`."""
     half = np.tan(np.radians(view.fov) / 2)
     scales = [2 * half / size[0], -2 * half / aspect / size[1], 1.0]
     right, up, forward = (rotation(view.yaw, view.pitch, view.roll) * scales).T.astype(np.float32)
@@ -81,17 +89,17 @@ def view_locator(layout: Layout, eye: Size, view: View, size: Size, aspect: floa
     def locate(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         along = np.multiply.outer(right, column - (size[0] - 1) / 2)
         centre = np.multiply.outer(up, row - (size[1] - 1) / 2) + forward.reshape(3, *[1] * row.ndim)
-        return layout.locate(along + centre, eye)
+        return projection.locate(along + centre, eye)
 
     return locate
 
 
-def panorama_map(layout: Layout, eye: Size, size: Size, camera: np.ndarray | None = None) -> PixelMap:
-    """The map from an equirectangular panorama of `size`, upright or turned by `camera`, to an eye."""
+def panorama_map(projection: Projection, eye: Size, size: Size, camera: np.ndarray | None = None) -> PixelMap:
+    """The map from a whole panorama of `size`, upright or turned by `camera`, to a picture of size `eye`."""
 
     def locate(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         vectors = to_vectors((column + 0.5) * (360 / size[0]) - 180, 90 - (row + 0.5) * (180 / size[1]))
-        return layout.locate(np.moveaxis(vectors if camera is None else vectors @ camera.T, -1, 0), eye)
+        return projection.locate(np.moveaxis(vectors if camera is None else vectors @ camera.T, -1, 0), eye)
 
     return PixelMap(locate, size)
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 
 from pano360.errors import InputError
 
@@ -33,6 +34,13 @@ def check_size(size: Size) -> Size:
     if not all(1 <= side <= MAX_SIDE for side in size):
         raise InputError(f"The size {size[0]}x{size[1]} is out of range: sides go from 1 to {MAX_SIDE}.")
     return size
+
+
+def check_stored_size(path: Path, size: Size) -> None:
+    """Refuse a file whose pictures are past the limit."""
+    width, height = size
+    if max(width, height) > MAX_SIDE:
+        raise InputError(f"{path} is {width}x{height}, above the limit of {MAX_SIDE} pixels a side. Shrink it first.")
 
 
 def refit_fov(fov: float, from_aspect: float, to_aspect: float) -> float:

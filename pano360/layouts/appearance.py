@@ -5,6 +5,7 @@ another, and at the poles a whole row shows a single point.
 """
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -39,7 +40,13 @@ class Verdict:
 
 @dataclass(frozen=True)
 class _Join:
-    """Mean differences: across a cut, between lines next to it, and between lines well apart."""
+    """How well two edges of a picture continue one another, as mean differences between lines of pixels.
+
+    Attributes:
+        jump: Between the two edges.
+        near: Between an edge and the line beside it, which is what `jump` would be if they joined perfectly.
+        far: Between an edge and a line well inside, which is about what `jump` would be if they were unrelated.
+    """
 
     jump: float
     near: float
@@ -68,7 +75,7 @@ class _Join:
         return self.jump < 1.5 * self.near
 
 
-def look_at(picture: np.ndarray, stored: Size) -> Verdict:
+def judge(picture: np.ndarray, stored: Size) -> Verdict:
     """Judge an RGB picture that was shrunk to about `SIZE` from its `stored` size."""
     aspect = stored[0] / stored[1]
     if min(picture.shape[:2]) < 16:
@@ -77,11 +84,15 @@ def look_at(picture: np.ndarray, stored: Size) -> Verdict:
     could_have_rims = _is_two_to_one(aspect) and not _has_poles(picture)
     if _has_fisheye_circles(picture, aspect) or (could_have_rims and _has_joined_rims(picture)):
         return Verdict("fisheye")
+    # The eyes of YouTube's stereo EAC lie on their sides, where parallax keeps `find_stereo` from matching them.
+    sideways = Layout("eac", "side-by-side", sideways=True).fitted(stored)
+    if _has_two_strips(sideways.eye(picture).swapaxes(0, 1)) and find_cube(sideways.eye(picture), [sideways]):
+        return Verdict("sphere", sideways)
     stereo = find_stereo(picture, aspect)
     pair, eac = Layout(stereo=stereo), Layout("eac", stereo).fitted(stored)
     if stereo == "mono":
-        return _look_at_eye(picture, aspect, eac)
-    eye = _look_at_eye(pair.eye(picture), None, eac)
+        return _judge_eye(picture, aspect, eac)
+    eye = _judge_eye(pair.eye(picture), None, eac)
     return Verdict("sphere", replace(eye.layout, stereo=stereo)) if eye.layout else Verdict("pair", pair)
 
 
@@ -107,19 +118,20 @@ def find_stereo(picture: np.ndarray, aspect: float) -> str:
     return "mono"
 
 
-def find_cube(picture: np.ndarray, choices: tuple[Layout, ...]) -> Layout | None:
+def find_cube(picture: np.ndarray, choices: Sequence[Layout]) -> Layout | None:
     """Of these cube layouts, the one in which the faces clearly join, if any."""
     joins = {layout: _cube_join(picture, layout) for layout in choices}
     best, join = min(joins.items(), key=lambda item: item[1].jump)
     return best if join.is_clear and join.jump < 2 * join.near else None
 
 
-def _look_at_eye(picture: np.ndarray, aspect: float | None, eac: Layout) -> Verdict:
-    """`aspect` is None for one eye of a pair, which may be squeezed to any shape."""
+def _judge_eye(picture: np.ndarray, aspect: float | None, eac: Layout) -> Verdict:
+    """Judge a picture that is not a stereo pair. `aspect` is None for one eye of a pair, which may have any shape."""
     cubes = eac, Layout("cubemap"), Layout("cubemap", turned_poles=True)
-    # A cube's two rows never continue one another, as those of a photo with a plain border do.
-    if not _join_at(picture, 1 / 2).is_seamless and (cube := find_cube(picture, cubes)):
+    if _has_two_strips(picture) and (cube := find_cube(picture, cubes)):
         return Verdict("sphere", cube)
+    if _has_plain_sides(picture):
+        return Verdict("flat")
     columns, far = picture.swapaxes(0, 1), picture.shape[1] // 16
     seam = _Join.of(columns[[0, 1, far]], columns[[-1, -2, -1 - far]])
     has_poles, is_usual = _has_poles(picture), aspect is None or 1.7 < aspect < 2.4
@@ -130,7 +142,8 @@ def _look_at_eye(picture: np.ndarray, aspect: float | None, eac: Layout) -> Verd
     if seam.is_broken:
         is_square = aspect is not None and 0.9 < aspect < 1.1
         return Verdict("half" if has_poles and is_square else "flat")
-    is_clear, signs = has_poles and seam.is_clear, (has_poles, seam.is_seamless)
+    is_clear = has_poles and seam.is_clear
+    signs = has_poles, seam.is_seamless
     # Hardly any flat footage is 2:1, so there one sign is enough. An eye of a pair needs both.
     if is_clear or (all(signs) if aspect is None else _is_two_to_one(aspect) and any(signs)):
         # A plain wall and floor, or two fisheye pictures, come close. A poor stitch still has true poles.
@@ -140,6 +153,27 @@ def _look_at_eye(picture: np.ndarray, aspect: float | None, eac: Layout) -> Verd
     if has_poles:
         return Verdict("blank", is_clear=False)
     return Verdict("band" if seam.is_clear and (aspect or 0) > 2 else "flat")
+
+
+def has_true_poles(picture: np.ndarray) -> bool:
+    """Whether the first and last rows are each far nearer to one colour than rows further in, as only poles are."""
+    return _poles_converge(picture.astype(np.float32), share=0.35)
+
+
+def _has_two_strips(picture: np.ndarray) -> bool:
+    """Whether the top half ends abruptly. A cube's two rows do, and a photo whose plain border joins does not."""
+    return not _join_at(picture, 1 / 2).is_seamless
+
+
+def _has_plain_sides(picture: np.ndarray) -> bool:
+    """Whether both sides are of one colour that the top or bottom row is not, as with side bars of any colour.
+
+    Such sides join, but prove nothing: a sphere's seam runs from pole to pole, so both poles would have its colour.
+    """
+    depth = max(1, picture.shape[1] // 40)
+    sides = np.hstack([picture[:, :depth], picture[:, -depth:]])
+    colour = np.median(sides, axis=(0, 1))
+    return _distance(sides, colour) < 2 and max(_distance(picture[row], colour) for row in (0, -1)) > 8
 
 
 def _is_two_to_one(aspect: float) -> bool:
@@ -153,12 +187,12 @@ def _has_poles(picture: np.ndarray) -> bool:
     return bool(max(roughness[0], roughness[-1]) < 0.5 * (roughness[quarter:-quarter].mean() + 0.2))
 
 
-def _poles_converge(picture: np.ndarray) -> bool:
-    """Whether the first and last rows are each of one colour, or nearer to it than rows further in."""
+def _poles_converge(picture: np.ndarray, share: float = 0.8) -> bool:
+    """Whether the first and last rows are each of one colour, or vary by at most `share` of rows further in."""
     inward = len(picture) // 16
     rows = picture[[0, -1, inward, -1 - inward]]
     spread = np.abs(rows - np.median(rows, axis=1, keepdims=True)).mean(axis=(1, 2))
-    return bool(np.all(spread[:2] < np.maximum(0.8 * spread[2:], 2.0)))
+    return bool(np.all(spread[:2] < np.maximum(share * spread[2:], 2.0)))
 
 
 def _is_cut_at(columns: np.ndarray, index: int) -> bool:
@@ -174,7 +208,8 @@ def _cube_join(picture: np.ndarray, layout: Layout) -> _Join:
     height, width = picture.shape[:2]
     along = np.linspace(-0.9, 0.9, 48)[:, None]
     # An EAC face has half as many pixels to a unit of length at its edge as on average, or a little more.
-    pixel = 2 / min(width / 3, height / 2) * (np.pi / 2 if layout.projection == "eac" else 1)
+    face_side = min(width / 2, height / 3) if layout.sideways else min(width / 3, height / 2)
+    pixel = 2 / face_side * (np.pi / 2 if layout.projection == "eac" else 1)
     depths = np.array([0.5 * pixel, 1.5 * pixel, 0.3])[:, None, None]
     axes = np.concatenate([np.eye(3), -np.eye(3)])
     rays = np.array(
@@ -218,14 +253,21 @@ def _has_fisheye_circles(picture: np.ndarray, aspect: float) -> bool:
     count = round(aspect)
     if count not in (1, 2) or not 0.85 < aspect / count < 1.05:
         return False
-    height, width = picture.shape[:2]
-    # In radii from the nearest centre. Some cameras leave a strip below the circles.
+    # Every third pixel is plenty. Positions are in radii from the nearest circle's centre.
+    light = picture[1::3, 1::3].max(axis=2)
+    height, width = light.shape
     x = ((np.arange(width) + 0.5) * count / width % 1) * 2 - 1
-    y = (np.arange(height)[:, None] + 0.5) / height * 2 * max(count / aspect, 1) - 1
-    radius, light = np.hypot(x, y), picture.max(axis=2)
-    dark = np.percentile(light[radius > 1.12], 95)
-    rim = (radius > 0.7) & (radius < 0.9) & (np.abs(np.abs(x) - np.abs(y)) < 0.5)
-    return bool(dark < 40 and np.percentile(light[rim], 25) > 2 * dark + 10)
+    down = (np.arange(height)[:, None] + 0.5) / height * 2
+    spare = max(count / aspect, 1)
+    # In a frame that is higher than the circles, cameras leave a strip below them, centre them, or stretch them.
+    for y in down * spare - 1, (down - 1) * spare, down - 1:
+        radius = np.hypot(x, y)
+        # Glare lights up a little of the lens's barrel.
+        dark = np.percentile(light[radius > 1.12], 90)
+        towards_corners = (radius > 0.7) & (radius < 0.9) & (np.abs(np.abs(x) - np.abs(y)) < 0.5)
+        if dark < 40 and np.percentile(light[towards_corners], 25) > 2 * dark + 10:
+            return True
+    return False
 
 
 def _distance(one: np.ndarray, other: np.ndarray) -> float:

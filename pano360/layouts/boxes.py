@@ -36,8 +36,12 @@ EQUIRECTANGULAR = sphere_box(box(b"equi", bytes(20)))
 
 def has_mesh(path: Path) -> bool:
     """Whether an MP4 file's tag holds a mesh. Such files often carry an older tag that says otherwise."""
-    with path.open("rb") as file:
-        return any(_find(file, (*_TO_SAMPLE_ENTRY, b"sv3d", b"proj", b"mshp"), 0, path.stat().st_size))
+    return _video_track_has(path, b"sv3d", b"proj", b"mshp")
+
+
+def has_sphere_box(path: Path) -> bool:
+    """Whether an MP4 file has a Spherical Video V2 tag."""
+    return _video_track_has(path, b"sv3d")
 
 
 def spherical_xml(path: Path) -> bytes:
@@ -61,6 +65,12 @@ def add_to_video_track(path: Path, boxes: bytes) -> None:
         for parent in parents:
             file.seek(parent.start)
             file.write(struct.pack(">I", parent.end - parent.start + len(boxes)))
+
+
+def _video_track_has(path: Path, *kinds: bytes) -> bool:
+    """Whether a video track's description holds these boxes, each inside the one before."""
+    with path.open("rb") as file:
+        return any(_find(file, (*_TO_SAMPLE_ENTRY, *kinds), 0, path.stat().st_size))
 
 
 def _find(file: BinaryIO, kinds: tuple[bytes | None, ...], start: int, end: int) -> Iterator[list[_Box]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pano360.coordinates import rotation
+from pano360.coverage import Coverage
 from pano360.errors import InputError
 from pano360.shapes import Size
 
@@ -13,8 +14,6 @@ LAYOUT_HELP = (
     "equirectangular, top-bottom, side-by-side, cubemap, eac, 180, or cropped-WxH in degrees; "
     "add -top-bottom or -side-by-side to the last four for stereo"
 )
-OUTSIDE = -8.0
-"""The row given to a direction that the picture does not cover."""
 
 CUBE_ORDER = "rludfb"
 # Yaw, pitch and roll of the camera that sees each face of a 3x2 picture.
@@ -27,47 +26,27 @@ _NAME = re.compile(
 
 
 @dataclass(frozen=True)
-class Coverage:
-    """The part of the sphere that a picture shows: yaw from `left` to `right`, pitch from `bottom` to `top`."""
-
-    left: float = -180.0
-    right: float = 180.0
-    bottom: float = -90.0
-    top: float = 90.0
-
-    @property
-    def width(self) -> float:
-        return self.right - self.left
-
-    @property
-    def height(self) -> float:
-        return self.top - self.bottom
-
-    @property
-    def is_full(self) -> bool:
-        return self.width >= 360 and self.height >= 180
-
-
-@dataclass(frozen=True)
 class Layout:
     """A projection ("equirectangular", "cubemap" or "eac") and its settings.
 
     Attributes:
         stereo: "mono", "top-bottom" or "side-by-side". The top or left picture is used.
         bounds: What an equirectangular picture spans, before the pose.
-        pose: Yaw, pitch and roll of the camera that took the picture.
+        pose: Yaw, pitch and roll of the camera that took the picture, as `coordinates.rotation` takes them.
         order: A cube map's faces, row by row, as initials of right, left, up, down, front and back.
         turned_poles: Whether a cube map's up and down faces are turned by half a turn from `v360`'s, as the
             Spherical Video specification has them.
-        padding: The margin around each cube face, or each row of EAC, as shares of an eye's width and height.
+        sideways: Whether each eye is stored a quarter turn clockwise, as in YouTube's stereo EAC.
+        padding: The margin around each cube face, or each row of EAC, as shares of an upright eye's width and height.
     """
 
     projection: str = "equirectangular"
     stereo: str = "mono"
-    bounds: Coverage = Coverage()
+    bounds: Coverage = Coverage()  # noqa: RUF009 (frozen)
     pose: tuple[float, float, float] = (0.0, 0.0, 0.0)
     order: str = CUBE_ORDER
     turned_poles: bool = False
+    sideways: bool = False
     padding: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
@@ -85,7 +64,7 @@ class Layout:
 
     @property
     def name(self) -> str:
-        """The name kept in plans. It leaves out what is read from the file again: pose, offsets and padding."""
+        """The name kept in plans. It leaves out what is read from the file again: pose, offsets, turns, padding."""
         name = self.projection if self.order == CUBE_ORDER else f"{self.projection}-{self.order}"
         if not self.bounds.is_full:
             span = f"{max(1, round(self.bounds.width))}x{max(1, round(self.bounds.height))}"
@@ -106,10 +85,15 @@ class Layout:
 
     @property
     def span(self) -> tuple[float, float]:
-        """Degrees across and down one eye."""
+        """Degrees across and down one eye as it is stored."""
         if self.projection == "equirectangular":
             return self.bounds.width, self.bounds.height
-        return 270.0, 180.0
+        return (180.0, 270.0) if self.sideways else (270.0, 180.0)
+
+    @property
+    def aspect(self) -> float:
+        """Width over height of a stored picture that has as many pixels to a degree across as down."""
+        return self.eyes[0] * self.span[0] / (self.eyes[1] * self.span[1])
 
     @property
     def coverage(self) -> Coverage:
@@ -124,7 +108,8 @@ class Layout:
         """This layout for a stored picture of `size`. EAC has two pixels of padding, however large it is."""
         if self.projection != "eac":
             return self
-        return replace(self, padding=(2 * self.eyes[0] / size[0], 2 * self.eyes[1] / size[1]))
+        across, down = 2 * self.eyes[0] / size[0], 2 * self.eyes[1] / size[1]
+        return replace(self, padding=(down, across) if self.sideways else (across, down))
 
     def eye(self, picture: np.ndarray) -> np.ndarray:
         """The part of a stored picture that is used."""
@@ -136,39 +121,30 @@ class Layout:
         if any(self.pose):
             rays = np.einsum("ij,i...->j...", rotation(*self.pose).astype(rays.dtype), rays)
         if self.projection == "equirectangular":
-            return self._locate_in_panorama(rays, *size)
-        return self._locate_in_cube(rays, *size)
-
-    def _locate_in_panorama(self, rays: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
-        (x, y, z), bounds = rays, self.bounds
-        # Multiplying keeps float32 on NumPy's vectorised path, which `degrees` and `hypot` leave.
-        yaw, pitch = np.arctan2(x, z) * (180 / np.pi), np.arctan2(y, np.sqrt(x * x + z * z)) * (180 / np.pi)
-        if bounds.width < 360:
-            # A cropped area may run across the seam.
-            start = (bounds.left + bounds.right) / 2 - 180
-            yaw = (yaw - start) % 360 + start
-        column = (yaw - bounds.left) * (width / bounds.width) - 0.5
-        row = (bounds.top - pitch) * (height / bounds.height) - 0.5
-        if bounds.is_full:
-            return column, row
-        inside = (pitch >= bounds.bottom) & (pitch <= bounds.top)
-        if bounds.width < 360:
-            inside &= (yaw >= bounds.left) & (yaw <= bounds.right)
-            column = np.clip(column, 0, width - 1)
-        return column, np.where(inside, np.clip(row, 0, height - 1), OUTSIDE)
+            return self.bounds.locate(rays, size)
+        width, height = size
+        if not self.sideways:
+            return self._locate_in_cube(rays, width, height)
+        upright_column, upright_row = self._locate_in_cube(rays, height, width)
+        return width - 1 - upright_row, upright_column
 
     def _locate_in_cube(self, rays: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
+        """Columns and rows in an upright picture of three faces across and two down."""
         is_eac = self.projection == "eac"
         faces = np.array(_EAC_FACES if is_eac else [_FACES[face] for face in self.order])
-        faces[faces[:, 1] != 0, 2] += 180 * self.turned_poles
+        is_pole = faces[:, 1] != 0
+        faces[is_pole, 2] += 180 * self.turned_poles
         cameras = np.rint(rotation(*faces.T)).astype(rays.dtype)
+        # A ray belongs to the face whose camera points most nearly along it.
         face = np.argmax(np.einsum("fi,i...->...f", cameras[:, :, 2], rays), axis=-1)
         right, up, forward = np.einsum("...ij,i...->j...", cameras[face], rays)
-        x, y, across, down = right / forward, -up / forward, face % 3, face // 3
+        x, y = right / forward, -up / forward
+        across, down = face % 3, face // 3
         pad_x, pad_y = self.padding
         if is_eac:
             # A row of EAC is one continuous strip, padded as a whole.
-            x, y = (np.arctan(x) * (4 / np.pi) + 2 * across - 2) / 3, np.arctan(y) * (4 / np.pi)
+            x = (np.arctan(x) * (4 / np.pi) + 2 * across - 2) / 3
+            y = np.arctan(y) * (4 / np.pi)
             return _in_cell(x, 0, 1, pad_x, width), _in_cell(y, down, 2, pad_y, height)
         return _in_cell(x, across, 3, pad_x, width), _in_cell(y, down, 2, pad_y, height)
 

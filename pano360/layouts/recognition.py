@@ -1,19 +1,20 @@
-"""Deciding a file's layout from the user's choice, its tag and its pictures, or saying why there is none."""
+"""Deciding a file's layout and bars from the user's choice, its tag and its pictures, or saying why there is none."""
 
-import contextlib
+import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-import av
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.layouts.appearance import SIZE, Verdict, find_cube, find_stereo, look_at
+from pano360.layouts.appearance import SIZE, Verdict, find_cube, find_stereo, has_true_poles, judge
+from pano360.layouts.bars import THIN, Bars, find_bars, has_black_edge
 from pano360.layouts.layout import Layout
-from pano360.layouts.tags import Tag, read_tag
-from pano360.source.decoding import Decoder, Demuxer
-from pano360.source.track import Track
+from pano360.layouts.previews import Previews
+from pano360.layouts.tags import Tag
+from pano360.shapes import Size
 
 RAW_SUFFIXES = {
     ".insv": "Insta360 Studio",
@@ -23,84 +24,130 @@ RAW_SUFFIXES = {
 }
 """Unstitched camera files, and the program that exports each."""
 
-_PLACES = (0.3, 0.5, 0.7, 0.9)
+_SAMPLES_A_LINE = 64
+_SQUEEZED_ASPECTS = (2, 16 / 9)
+"""The shapes at which every layout is commonly stored, whatever its own."""
 
 
-def find_layout(track: Track, first: av.VideoFrame, chosen: Layout | None) -> Layout:
-    """The layout of a 360 file. Raises `InputError` if it is flat, unsupported or in doubt."""
-    _check_stitched(track, first_track_will_do=chosen is not None)
-    tag = read_tag(track)
-    if chosen is None:
-        layout = _tagged(track, first, tag) if tag.layout else _recognised(track, first, tag)
-    elif tag.layout is None:
-        layout = chosen
+def find_layout(previews: Previews, tag: Tag, chosen: Layout | None) -> tuple[Layout, Bars]:
+    """The layout of a 360 file, and the bars around it. Raises `InputError` if it is flat, unsupported or in doubt.
+
+    Given the resulting layout's name as `chosen`, as a plan does, it gives the same result again.
+    """
+    bars = _visible_bars(previews)
+    if chosen is not None:
+        layout = _with_details_of(tag, chosen)
+    elif tag.layout is not None:
+        layout = replace(tag.layout, stereo=tag.stereo or _voted_stereo(previews, bars))
     else:
-        # A plan keeps only the name, so a name that agrees with the tag gets the tag's details.
-        tagged = replace(tag.layout, stereo=chosen.stereo)
-        layout = tagged if tagged.name == chosen.name else replace(chosen, pose=tagged.pose)
-
-    if layout.projection == "cubemap":
-        # The two conventions for the up and down faces share one name, and tags get them wrong.
-        choices = layout, replace(layout, turned_poles=not layout.turned_poles)
-        found = (find_cube(layout.eye(picture), choices) for picture in _pictures(track, first))
-        return next(filter(None, found), layout)
-    return layout.fitted(track.size)
+        layout = _recognised(previews, bars, tag)
+    bars = _bars_outside(layout, previews, bars)
+    return _with_turns(layout, previews, bars), bars
 
 
-def check_flat(track: Track, first: av.VideoFrame) -> None:
+def check_flat(previews: Previews, tag: Tag) -> None:
     """Raise `InputError` if the file is clearly 360 footage."""
-    _check_stitched(track)
-    tag = read_tag(track)
     if tag.layout or tag.other in ("mesh", "fisheye"):
-        raise InputError(f"{track.path} is tagged as 360 footage, not flat. Move it to the folder of panoramas.")
-    looks = _looks(track, first)
-    if (look := next(looks)).kind != "flat":
-        look = _verdict([look, *looks])
-    if look.kind == "sphere" and look.is_clear:
-        raise InputError(f"{track.path} looks like 360 footage, not flat. Move it to the folder of panoramas.")
+        raise InputError(f"{previews.path} is tagged as 360 footage, not flat. Move it to the folder of panoramas.")
+    verdicts = _verdicts(previews, _visible_bars(previews))
+    verdict = next(verdicts)
+    if verdict.kind != "flat":
+        verdict = _commonest([verdict, *verdicts])
+    if verdict.kind == "sphere" and verdict.is_clear:
+        raise InputError(f"{previews.path} looks like 360 footage, not flat. Move it to the folder of panoramas.")
 
 
-def _check_stitched(track: Track, first_track_will_do: bool = False) -> None:
-    if program := RAW_SUFFIXES.get(track.path.suffix.lower()):
-        raise InputError(f"{track.path} is a raw camera file. Export it as equirectangular with {program} first.")
-    if track.twin and not track.spherical and not first_track_will_do:
-        raise InputError(
-            f"{track.path} has two video tracks, as raw files from two lenses do. Stitch it to equirectangular "
-            "first; or, if its first track is a whole sphere, give --layout."
-        )
+def _visible_bars(previews: Previews) -> Bars:
+    """The black bars in the frames, whether they frame the sphere or are part of it."""
+    width, height = previews.size
+    with_rows, with_columns = previews.picked((_SAMPLES_A_LINE, height)), previews.picked((width, _SAMPLES_A_LINE))
+    first_rows, first_columns = next(with_rows), next(with_columns)
+    # In an editor's frame, a title may fill what later has bars. In a sphere's own shapes, one frame settles it.
+    if width in (height, 2 * height, 4 * height) and not has_black_edge(first_rows, first_columns):
+        return Bars()
+    bars = find_bars([first_rows, *with_rows], [first_columns, *with_columns])
+    # A tripod's patch under a night sky looks like a bar whose twin is hidden, but has no pole beside it.
+    if bars.is_guess and not _mostly(map(has_true_poles, _pictures(previews, bars))):
+        return Bars()
+    return bars
 
 
-def _tagged(track: Track, first: av.VideoFrame, tag: Tag) -> Layout:
-    assert tag.layout is not None
-    if tag.stereo:
-        return replace(tag.layout, stereo=tag.stereo)
-    # Editors and converters often keep the 360 tag and lose the stereo one.
-    pictures = _pictures(track, first)
-    picture = next((picture for picture in pictures if picture.std(axis=1).mean() > 4), None)
-    if picture is None or (stereo := find_stereo(picture, _aspect(track))) == "mono":
-        return tag.layout
-    votes = [stereo, *(find_stereo(picture, _aspect(track)) for picture in pictures)]
-    return replace(tag.layout, stereo=Counter(votes).most_common(1)[0][0])
+def _bars_outside(layout: Layout, previews: Previews, bars: Bars) -> Bars:
+    """Of the visible bars, those that lie outside the layout. The others are directions that were not filmed."""
+    if not bars:
+        return bars
+    sides = Bars(bars.left, bars.right)
+    if _has_aspect(sides.inside(previews.size), layout.aspect):
+        return sides
+    if any(_has_aspect(bars.inside(previews.size), aspect) for aspect in (layout.aspect, *_SQUEEZED_ASPECTS)):
+        return bars
+    if not sides or layout.span[0] < 360:
+        return Bars()
+    is_line = max(bars.left, bars.right) <= THIN * previews.size[0] + 1
+    return sides if is_line or _commonest(list(_verdicts(previews, sides))).kind == "sphere" else Bars()
 
 
-def _recognised(track: Track, first: av.VideoFrame, tag: Tag) -> Layout:
-    looks = _looks(track, first)
-    look = next(looks)
-    if not (look == Verdict("sphere", Layout()) and track.size[0] == 2 * track.size[1]):
-        look = _verdict([look, *looks])
+def _has_aspect(size: Size, aspect: float) -> bool:
+    """Whether a size has this width over height, as nearly as bars can be measured."""
+    width, height = size
+    return math.isclose(width / aspect, height, rel_tol=0.01, abs_tol=4)
+
+
+def _with_details_of(tag: Tag, chosen: Layout) -> Layout:
+    """A layout that was chosen by name, with the tag's pose and, if their names agree, the tag's other details."""
+    if tag.layout is None:
+        return chosen
+    tagged = replace(tag.layout, stereo=chosen.stereo)
+    return tagged if tagged.name == chosen.name else replace(chosen, pose=tagged.pose)
+
+
+def _with_turns(layout: Layout, previews: Previews, bars: Bars) -> Layout:
+    """A cube layout with its faces turned to whichever way joins. Names do not say, and tags get it wrong."""
+    if layout.projection == "cubemap":
+        choices = [layout, replace(layout, turned_poles=not layout.turned_poles)]
+    elif layout.projection == "eac" and layout.stereo == "side-by-side":
+        choices = [replace(layout, sideways=True), replace(layout, sideways=False)]
+    else:
+        return layout.fitted(bars.inside(previews.size))
+    choices = [choice.fitted(bars.inside(previews.size)) for choice in choices]
+    found = (find_cube(layout.eye(picture), choices) for picture in _pictures(previews, bars))
+    return next(filter(None, found), choices[0])
+
+
+def _voted_stereo(previews: Previews, bars: Bars) -> str:
+    """The stereo mode that the pictures show. Editors and converters often keep the 360 tag and lose the stereo one."""
+    width, height = bars.inside(previews.size)
+    pictures = itertools.dropwhile(lambda picture: picture.std(axis=1).mean() <= 4, _pictures(previews, bars))
+    votes = (find_stereo(picture, width / height) for picture in pictures)
+    first = next(votes, "mono")
+    return first if first == "mono" else Counter([first, *votes]).most_common(1)[0][0]
+
+
+def _recognised(previews: Previews, bars: Bars, tag: Tag) -> Layout:
+    """The layout that the pictures show."""
+    width, height = bars.inside(previews.size)
+    verdicts = _verdicts(previews, bars)
+    verdict = next(verdicts)
+    if not (verdict == Verdict("sphere", Layout()) and width == 2 * height):
+        verdict = _commonest([verdict, *verdicts])
+    if bars.top and verdict.kind in ("band", "stretched", "pair"):
+        # What joins all the way round between two bars may be a sphere whose poles are painted black.
+        with_poles = _commonest(list(_verdicts(previews, Bars(bars.left, bars.right))))
+        verdict = with_poles if with_poles.kind == "sphere" else verdict
     # YouTube describes its EAC with a mesh.
-    if look.kind == "sphere" and look.layout and (tag.other is None or look.layout.projection == "eac"):
-        return look.layout
-    raise InputError(f"{track.path} {_advice(track, tag, look)}")
+    if verdict.kind == "sphere" and verdict.layout and (tag.other is None or verdict.layout.projection == "eac"):
+        return verdict.layout
+    raise InputError(f"{previews.path} {_advice(tag, verdict, width / height)}")
 
 
-def _advice(track: Track, tag: Tag, look: Verdict) -> str:
+def _advice(tag: Tag, verdict: Verdict, aspect: float) -> str:
+    """Why a file is refused and what to do about it, as the rest of a sentence that begins with its name."""
     if tag.other:
         return (
             f"is tagged as a {tag.other} projection, which cannot be read. Convert it to equirectangular first; "
             "or, if the tag is wrong, give --layout."
         )
-    stereo = look.layout.stereo if look.layout else "mono"
+    stereo = verdict.layout.stereo if verdict.layout else "mono"
     return {
         "fisheye": "looks like raw fisheye circles. Stitch it to equirectangular first, with the camera's software.",
         "pair": f"looks like a stereo pair that is not a whole sphere. If it is VR180, give --layout 180-{stereo}.",
@@ -108,7 +155,7 @@ def _advice(track: Track, tag: Tag, look: Verdict) -> str:
         "the initials of its faces (right, left, up, down, front, back) row by row, such as --layout cubemap-rludbf.",
         "half": "is not a whole sphere: its left and right edges do not join. If it is 180 degrees, give --layout 180.",
         "band": "looks like a panorama without its poles. If so, give its span in degrees, such as "
-        f"--layout cropped-360x{max(1, round(360 / _aspect(track)))}.",
+        f"--layout cropped-360x{max(1, round(360 / aspect))}.",
         "stretched": "may be a sphere, but has an unusual shape for one. If it is, give --layout equirectangular.",
         "flawed": "has no 360 tag, and does not join up as a sphere does. If it is from two fisheye lenses, stitch it "
         "first. If it is a sphere, give --layout equirectangular.",
@@ -116,33 +163,24 @@ def _advice(track: Track, tag: Tag, look: Verdict) -> str:
         "equirectangular.",
         "flat": "looks like ordinary flat footage: it has no 360 tag, and its edges do not meet as a sphere's do. "
         "If it is 360 footage, name its layout with --layout.",
-    }[look.kind]
+    }[verdict.kind]
 
 
-def _verdict(looks: list[Verdict]) -> Verdict:
+def _commonest(verdicts: list[Verdict]) -> Verdict:
     """The commonest clear verdict, since titles and fades can look like anything."""
-    return Counter([look for look in looks if look.is_clear] or looks).most_common(1)[0][0]
+    clear = [verdict for verdict in verdicts if verdict.is_clear]
+    return Counter(clear or verdicts).most_common(1)[0][0]
 
 
-def _looks(track: Track, first: av.VideoFrame) -> Iterator[Verdict]:
-    return (look_at(picture, track.size) for picture in _pictures(track, first))
+def _mostly(answers: Iterator[bool]) -> bool:
+    return bool(np.mean(list(answers)) > 0.5)
 
 
-def _aspect(track: Track) -> float:
-    return track.size[0] / track.size[1]
+def _verdicts(previews: Previews, bars: Bars) -> Iterator[Verdict]:
+    return (judge(picture, bars.inside(previews.size)) for picture in _pictures(previews, bars))
 
 
-def _pictures(track: Track, first: av.VideoFrame) -> Iterator[np.ndarray]:
-    """Small pictures from the start and from across the video, on or soon after keyframes."""
-    size = min(SIZE[0], track.size[0]), min(SIZE[1], track.size[1])
-    yield track.picture(first, size)
-    if track.is_still:
-        return
-    with Demuxer(track) as demuxer, Decoder(track) as decoder:
-        time = 0.0
-        for place in _PLACES:
-            # Damage is reported by whatever reads that part; the rest of the file can still be used.
-            with contextlib.suppress(InputError):
-                keyframe = demuxer.packet_time(next(demuxer.packets(place * track.duration)))
-                time = keyframe if keyframe > time else min(time + 0.5, place * track.duration)
-                yield track.picture(decoder.at(time).picture, size)
+def _pictures(previews: Previews, bars: Bars) -> Iterator[np.ndarray]:
+    """What lies inside the bars, at the size at which it is judged."""
+    width, height = bars.inside(previews.size)
+    return previews.shrunk((min(SIZE[0], width), min(SIZE[1], height)), bars)

@@ -12,7 +12,7 @@ from pano360.rectilinear import View
 from pano360.sampling import PixelMap, view_locator
 from pano360.shapes import MAX_SIDE, Size
 from pano360.source.opening import Source
-from pano360.source.planes import PLANAR_YUV, planes_of
+from pano360.source.planes import planar, planes_of
 
 _SHARP_ENOUGH = 1.15
 """Up to this many source pixels to one of the view's, bilinear sampling does not visibly alias."""
@@ -39,16 +39,15 @@ class Camera:
         return self._track.colour.to_rgb(self._take(frame, view), self._size, Interpolation.BICUBIC)
 
     def _take(self, frame: av.VideoFrame, view: View) -> av.VideoFrame:
-        if frame.format.name not in PLANAR_YUV:
-            is_rgb = frame.format.is_rgb or frame.format.has_palette
-            frame = frame.reformat(format="gbrp" if is_rgb else "yuv444p10le")
+        """The view in the frame's own colours, at the size that `_canvas` gives."""
+        frame = planar(self._track.cropped(frame))
         bits = frame.format.components[0].bits
         canvas = av.VideoFrame(*self._canvas(view), frame.format.name)
         black = 0 if self._track.colour.full_range else 16 << bits - 8
         blanks = (0, 0, 0) if frame.format.is_rgb else (black, 128 << bits - 8, 128 << bits - 8)
         for stored, plane, blank in zip(planes_of(frame), planes_of(canvas), blanks, strict=True):
             eye = self._layout.eye(self._track.orientation.apply(stored))
-            cosited = plane.shape[1] < canvas.width and not self._track.is_still
+            cosited = plane.shape[1] < canvas.width
             pixel_map = self._map(view, eye.shape[::-1], plane.shape[::-1], cosited)
             pixel_map.apply(eye, blank, plane)
         return canvas

@@ -22,7 +22,7 @@ from pano360.segments.cuts import UNCHANGED, distance, thumbnail
 from pano360.segments.thinning import spare_times
 from pano360.source.containers import decoder_options
 from pano360.source.decoding import DecodedFrame, Demuxer
-from pano360.source.nal_units import ZEROS, has_lengths, split_units
+from pano360.source.nal_units import ZEROS, is_length_prefixed, split_nal_units
 from pano360.source.track import Track
 
 SHORTEST_GAP, LONGEST_GAP = 0.25, 6.0
@@ -128,7 +128,7 @@ def _recoloured_share(before: np.ndarray, after: np.ndarray) -> float:
 
 def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
     """The groups of pictures from before `start`. The last is open-ended, and covers anything unreadable."""
-    is_chain = has_lengths(demuxer.stream.codec_context)
+    is_chain = is_length_prefixed(demuxer.stream.codec_context)
     pending: deque[_Group] = deque()
     try:
         for packet in demuxer.packets(start):
@@ -145,7 +145,7 @@ def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
             group = next((group for group in reversed(pending) if time >= group.start), None)
             if group is not None:
                 data = bytes(packet)
-                group.is_sound &= ZEROS not in data and not (is_chain and split_units(data) is None)
+                group.is_sound &= ZEROS not in data and not (is_chain and split_nal_units(data) is None)
                 if packet is not group.packet:
                     group.sizes[time] = packet.size
             if time > end:

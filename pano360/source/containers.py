@@ -1,4 +1,4 @@
-"""Opening a media file, and reading its packets with an eye for damage."""
+"""Opening a video file, and reading its packets with an eye for damage."""
 
 import contextlib
 import itertools
@@ -8,25 +8,21 @@ from pathlib import Path
 from typing import Any
 
 import av
-import cv2
-import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from pano360.errors import InputError
 from pano360.shapes import MAX_SIDE, Size
-from pano360.source.nal_units import has_hole, has_lengths
+from pano360.source.nal_units import has_zeroed_slice, is_length_prefixed
 
-STILL_FORMATS = ("image2", "jpeg_pipe", "png_pipe", "webp_pipe", "bmp_pipe", "tiff_pipe")
 UNTIMED_FORMATS = ("avi", "asf")
 """Formats that store when a frame is decoded, and not when it is shown."""
 SIZE_LIMIT = {"max_pixels": str((MAX_SIDE + 128) ** 2)}
 # FFmpeg also opens playlists, which name other files and addresses, and draws plain text as a video.
-_FORMATS = ("mov", "matroska", "mpegts", "mpeg", "avi", "flv", "ogg", "asf", "mxf", *STILL_FORMATS)
+_FORMATS = ("mov", "matroska", "mpegts", "mpeg", "avi", "flv", "ogg", "asf", "mxf")
 _OPTIONS = {
     "format_whitelist": ",".join(_FORMATS),
     "protocol_whitelist": "file",
-    "pattern_type": "none",
     **SIZE_LIMIT,
 }
 _JOINABLE = ("mpegts", "mpeg")
@@ -34,18 +30,24 @@ _JOINABLE = ("mpegts", "mpeg")
 _CLOCK_READINGS, _CLOCK_SLACK = 16, 0.5
 
 
-def open_container(path: Path) -> InputContainer:
-    """Open a video or a picture, or raise `InputError`."""
+def check_readable(path: Path) -> None:
+    """Raise `InputError` unless this is a file that has content and may be read."""
     if not path.is_file():
         problem = "is a folder. Give a file" if path.is_dir() else "is not a regular file"
         raise InputError(f"{path} {problem if path.exists() else 'does not exist'}.")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Copy or download it again.")
     try:
-        with path.open("rb") as file:
-            is_mp4 = file.read(8)[4:] == b"ftyp"
+        path.open("rb").close()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def open_container(path: Path) -> InputContainer:
+    """Open a video, or raise `InputError`."""
+    check_readable(path)
+    with path.open("rb") as file:
+        is_mp4 = file.read(8)[4:] == b"ftyp"
     # FFmpeg decodes a frame to learn about a stream, which an MP4 file's index makes needless.
     options = _OPTIONS | ({"skip_frame": "all"} if is_mp4 else {})
     try:
@@ -77,21 +79,6 @@ def decoder_options(codec: str) -> dict[str, Any]:
     return {} if codec == "h264" else {"err_detect": "explode"}
 
 
-def decode(codec: av.VideoCodecContext, packet: av.Packet | None) -> list[av.VideoFrame]:
-    """The frames that a packet completes. None drains the decoder."""
-    if codec.name != "tiff" or not codec.width:
-        return codec.decode(packet)
-    # FFmpeg either refuses every TIFF with a tag that it does not know, or leaves what it cannot decode black.
-    if packet is None or not packet.size:
-        return []
-    image = cv2.imdecode(np.frombuffer(bytes(packet), np.uint8), cv2.IMREAD_COLOR)
-    if image is None:
-        raise av.InvalidDataError(0, "Invalid TIFF")
-    frame = av.VideoFrame.from_ndarray(np.asarray(image, np.uint8), "bgr24")
-    frame.pts = packet.pts
-    return [frame]
-
-
 def damaged(path: Path, time: float) -> InputError:
     """The error for a file that cannot be decoded at a time."""
     return InputError(
@@ -116,8 +103,10 @@ def packets(container: InputContainer, stream: Stream, path: Path, origin: float
     """A stream's packets from the current position. Raises `InputError` where data was lost."""
     # The readers of Matroska and MPEG-TS step over damage without a word. A gap in time alone could be a
     # variable frame rate, so it counts only if bytes were passed over too.
-    is_matroska, is_transport = "matroska" in container.format.name, container.format.name == "mpegts"
-    is_joinable, is_chain = container.format.name in _JOINABLE, has_lengths(stream.codec_context)
+    is_matroska = "matroska" in container.format.name
+    is_transport = container.format.name == "mpegts"
+    is_joinable = container.format.name in _JOINABLE
+    has_nal_units = is_length_prefixed(stream.codec_context)
     codec = stream.codec_context.name if stream.codec_context else ""
     previous: av.Packet | None = None
     timed: av.Packet | None = None
@@ -138,14 +127,20 @@ def packets(container: InputContainer, stream: Stream, path: Path, origin: float
                 ):
                     raise damaged(path, reached)
                 # Packets that share a Matroska block share its position.
-                previous, position = packet, max(position, packet.pos) + packet.size
+                position = max(position, packet.pos) + _stored_bytes(packet)
+                previous = packet
             reached = max(reached, time)
             if packet.stream_index == stream.index:
-                if packet.is_corrupt or (is_chain and has_hole(bytes(packet), codec)):
+                if packet.is_corrupt or (has_nal_units and has_zeroed_slice(bytes(packet), codec)):
                     raise damaged(path, reached)
                 yield packet
     except av.FFmpegError as error:
         raise damaged(path, reached) from error
+
+
+def _stored_bytes(packet: av.Packet) -> int:
+    """About how much of the file a packet takes. Matroska keeps a frame's alpha channel beside it, as side data."""
+    return packet.size + sum(data.data_size for data in packet.iter_sidedata())
 
 
 def _goes_back(previous: av.Packet, packet: av.Packet) -> bool:

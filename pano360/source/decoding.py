@@ -9,8 +9,9 @@ from typing import Self
 import av
 from av.container import InputContainer
 
-from pano360.source.containers import damaged, decode, decoder_options, open_container, packets
+from pano360.source.containers import damaged, decoder_options, open_container, packets
 from pano360.source.nal_units import is_below_top_layer
+from pano360.source.stills import read_still
 from pano360.source.track import Track
 
 SLACK = 1e-3
@@ -45,7 +46,7 @@ class Demuxer:
 
     def time(self, stamp: int | None) -> float:
         """A timestamp as seconds from the first frame."""
-        return 0.0 if stamp is None or self.track.is_still else round(stamp * self.track.tick - self.track.origin, 6)
+        return 0.0 if stamp is None else round(stamp * self.track.tick - self.track.origin, 6)
 
     def packet_time(self, packet: av.Packet) -> float:
         """When a packet is shown or, in containers that do not say, decoded."""
@@ -55,7 +56,7 @@ class Demuxer:
         """Packets from a keyframe at or before `time`."""
         # Containers seek by decoding time, or only roughly, so they can land late.
         target, retreat = time + SLACK, 0.25
-        while target > SLACK and not self.track.is_still:
+        while target > SLACK:
             rest = self._read()
             assert self._container is not None
             try:
@@ -98,7 +99,7 @@ class Demuxer:
 
 
 class Decoder(Demuxer):
-    """Random access to frames, cheapest when the times asked for increase.
+    """Random access to frames, cheapest when the times asked for increase. A still has one frame.
 
     A frame whose time `is_spare` is left out if no other frame refers to it.
 
@@ -144,6 +145,9 @@ class Decoder(Demuxer):
         return self.following is not None and self.keyframe_before(time) > self.following.time + 8 / self.track.rate
 
     def _restart(self, time: float) -> DecodedFrame:
+        """Seek, and give the first frame decoded, which is at or before `time`."""
+        if self.track.is_still and (still := read_still(self.track.path)):
+            return DecodedFrame(0.0, still.frame)
         for target in (time, time - 1, 0.0):
             self._frames = self._decode(self.packets(target))
             first = next(self._frames, None)
@@ -167,7 +171,7 @@ class Decoder(Demuxer):
                 if time <= self._wanted:
                     passed = max(passed, time)
             try:
-                pictures = decode(codec, packet)
+                pictures = codec.decode(packet)
             except av.FFmpegError as error:
                 raise damaged(track.path, max(last, entry or 0)) from error
             for picture in pictures:

@@ -1,4 +1,4 @@
-"""The units that an H.264 or HEVC packet is made of in MP4 and Matroska, and what they show undecoded."""
+"""The NAL units of H.264 and HEVC packets, and what they tell without being decoded."""
 
 import av
 
@@ -6,13 +6,13 @@ ZEROS = bytes(64)
 """An unfinished download or a bad sector leaves a run of zeros at least this long."""
 
 
-def has_lengths(codec: av.CodecContext | None) -> bool:
-    """Whether a stream's packets are chains of units, each after its length."""
+def is_length_prefixed(codec: av.CodecContext | None) -> bool:
+    """Whether a stream's packets hold NAL units that each follow their length, as in MP4 and Matroska."""
     return codec is not None and codec.name in ("h264", "hevc") and (codec.extradata or b"")[:1] == b"\1"
 
 
-def split_units(data: bytes) -> list[bytes] | None:
-    """A packet's units, or None if their lengths do not add up to it."""
+def split_nal_units(data: bytes) -> list[bytes] | None:
+    """The NAL units of a length-prefixed packet, or None if their lengths do not add up to it."""
     units, position = [], 0
     while position < len(data):
         start = position + 4
@@ -25,20 +25,23 @@ def split_units(data: bytes) -> list[bytes] | None:
 
 def is_below_top_layer(packet: av.Packet, codec: av.CodecContext) -> bool:
     """Whether an HEVC frame has temporal layers above its own. Those may refer to it even if it is "non-reference"."""
-    if codec.name != "hevc" or not has_lengths(codec):
+    if codec.name != "hevc" or not is_length_prefixed(codec):
         return False
-    layers = int.from_bytes((codec.extradata or b"")[21:22]) >> 3 & 7
-    slices = (unit for unit in split_units(bytes(packet)) or () if _is_slice(unit, "hevc"))
-    return any(int.from_bytes(unit[1:2]) & 7 < layers for unit in slices)
+    # numTemporalLayers in the decoder configuration record, and nuh_temporal_id_plus1 in a NAL unit's header.
+    layer_count = int.from_bytes((codec.extradata or b"")[21:22]) >> 3 & 7
+    slices = (unit for unit in split_nal_units(bytes(packet)) or () if _is_slice(unit, "hevc"))
+    return any(int.from_bytes(unit[1:2]) & 7 < layer_count for unit in slices)
 
 
-def has_hole(data: bytes, codec: str) -> bool:
-    """Whether zeros lie inside a slice of the picture. Both standards forbid that, yet decoders read them as data."""
+def has_zeroed_slice(data: bytes, codec: str) -> bool:
+    """Whether a run of zeros lies inside a packet's picture data. Both standards forbid it, yet decoders read on."""
     if ZEROS not in data:
         return False
-    # Encoders may pad a unit's end, and some put anything in the units that hold no picture.
-    return any(_is_slice(unit, codec) and ZEROS in unit.rstrip(b"\0") for unit in split_units(data) or ())
+    # Encoders may pad a NAL unit's end, and some put anything in the units that hold no picture.
+    slices = (unit for unit in split_nal_units(data) or () if _is_slice(unit, codec))
+    return any(ZEROS in unit.rstrip(b"\0") for unit in slices)
 
 
 def _is_slice(unit: bytes, codec: str) -> bool:
+    """Whether a NAL unit holds part of a picture, by its nal_unit_type."""
     return 1 <= unit[0] & 31 <= 5 if codec == "h264" else unit[0] >> 1 < 32

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -11,23 +12,22 @@ import av
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.layouts.layout import Coverage, Layout
+from pano360.layouts import Coverage, Layout
 from pano360.layouts.recognition import RAW_SUFFIXES, check_flat, find_layout
 from pano360.sampling import panorama_map
 from pano360.shapes import MAX_SIDE, Size, check_size
 from pano360.source.colour import rgb_to_video
 from pano360.source.decoding import Decoder
 from pano360.source.planes import PLANAR_YUV, halved
+from pano360.source.previews import TrackPreviews
 from pano360.source.track import Orientation, Track, probe
 from pano360.support.outputs import PathLike
 
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".heic", ".heif", ".hif", ".avif")
 VIDEO_SUFFIXES = (
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".ogv", ".mxf"),
     *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg"),
 )
-# Listed so that they are refused with advice, not passed over.
-_UNREADABLE_SUFFIXES = (*RAW_SUFFIXES, ".heic", ".heif", ".avif")
 
 _cached_map = functools.lru_cache(2)(panorama_map)
 
@@ -104,6 +104,7 @@ class Source:
         """The same picture as it is written to a video. One that needs only scaling does not pass through RGB."""
         if self.sphere != Layout() or self.track.orientation != Orientation():
             return rgb_to_video(self.present(frame, size))
+        frame = self.track.cropped(frame)
         while frame.format.name in PLANAR_YUV and frame.width >= 2 * size[0] and frame.height >= 2 * size[1]:
             frame = halved(frame)
         return self.track.colour.to_video(frame, size)
@@ -112,19 +113,36 @@ class Source:
 def open_source(path: PathLike, layout: str | None = None) -> Source:
     """Open a 360 video or a panorama.
 
-    The layout comes from `layout` if given, else from the file's tag, else from a look at the picture.
+    The layout comes from `layout` if given, else from the file's tag, else from the picture. Black bars
+    around the sphere are cut off.
     Raises `InputError` for a file that is unreadable, flat, or in a form that cannot be shown.
     """
     chosen = None if layout is None else Layout.parse(layout)
     track, first = probe(Path(path))
-    return Source(track, find_layout(track, first, chosen))
+    _check_stitched(track, first_track_will_do=chosen is not None)
+    with closing(TrackPreviews(track, first)) as previews:
+        sphere, bars = find_layout(previews, track.tag, chosen)
+    return Source(track.without(bars), sphere)
 
 
 def open_flat(path: PathLike) -> Source:
-    """Open an ordinary video or photo. Raises `InputError` if it is unreadable or clearly a sphere."""
+    """Open an ordinary video or photo, bars and all. Raises `InputError` if it is unreadable or clearly a sphere."""
     track, first = probe(Path(path))
-    check_flat(track, first)
+    _check_stitched(track, first_track_will_do=False)
+    with closing(TrackPreviews(track, first)) as previews:
+        check_flat(previews, track.tag)
     return Source(track, None)
+
+
+def _check_stitched(track: Track, first_track_will_do: bool) -> None:
+    """Refuse a camera's raw file, known by its suffix or by having a track for each lens."""
+    if program := RAW_SUFFIXES.get(track.path.suffix.lower()):
+        raise InputError(f"{track.path} is a raw camera file. Export it as equirectangular with {program} first.")
+    if track.has_twin and not track.tag.layout and not first_track_will_do:
+        raise InputError(
+            f"{track.path} has two video tracks, as raw files from two lenses do. Stitch it to equirectangular "
+            "first; or, if its first track is a whole sphere, give --layout."
+        )
 
 
 def media_files(folder: PathLike, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
@@ -135,7 +153,8 @@ def media_files(folder: PathLike, on_error: Callable[[OSError], None] | None = N
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
-    suffixes = PICTURE_SUFFIXES + VIDEO_SUFFIXES + _UNREADABLE_SUFFIXES
+    # Raw camera files are listed so that they are refused with advice, not passed over.
+    suffixes = PICTURE_SUFFIXES + VIDEO_SUFFIXES + tuple(RAW_SUFFIXES)
     found, pending, seen = [], [folder], set()
     while pending:
         current = pending.pop()

@@ -11,6 +11,14 @@ PLANAR_YUV = {
 }
 
 
+def planar(frame: av.VideoFrame) -> av.VideoFrame:
+    """A frame in a format that `planes_of` takes: itself, if it is in one."""
+    if frame.format.name in PLANAR_YUV or frame.format.name == "gbrp":
+        return frame
+    is_rgb = frame.format.is_rgb or frame.format.has_palette
+    return frame.reformat(format="gbrp" if is_rgb else "yuv444p10le")
+
+
 def planes_of(frame: av.VideoFrame) -> list[np.ndarray]:
     """The memory of a planar frame. A decoder predicts from its own frames, so write only to a new one."""
     kind = np.uint8 if frame.format.components[0].bits == 8 else np.uint16

@@ -1,34 +1,35 @@
 """The facts about a file's video track, gathered and checked when it is opened."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import Interpolation
 
 from pano360.errors import InputError
-from pano360.shapes import MAX_SIDE, Size
+from pano360.layouts.bars import Bars
+from pano360.layouts.tags import Tag, photo_tag, video_tag
+from pano360.shapes import MAX_SIDE, Size, check_stored_size
 from pano360.source.colour import Colour
 from pano360.source.containers import (
     SIZE_LIMIT,
-    STILL_FORMATS,
     UNTIMED_FORMATS,
     check_one_clock,
-    decode,
-    decoder_options,
+    check_readable,
     open_container,
     stored_size,
     video_streams,
 )
 from pano360.source.length import end_time
+from pano360.source.planes import planar, planes_of
+from pano360.source.stills import read_still
 
 STILL_DURATION = 5.0
 """A still lasts one segment."""
-
-_TILED_BRANDS = ("heic", "heix", "mif1", "avif")
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Orientation:
 
     @classmethod
     def of(cls, matrix: bytes | None) -> "Orientation":
-        """From a display matrix, which FFmpeg also derives from a photo's EXIF data."""
+        """From a video's display matrix."""
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
@@ -57,103 +58,140 @@ class Orientation:
         return picture[:: -1 if self.flip else 1, :: -1 if self.mirror else 1]
 
 
+_EXIF_ORIENTATIONS = {
+    2: Orientation(mirror=True),
+    3: Orientation(mirror=True, flip=True),
+    4: Orientation(flip=True),
+    5: Orientation(swap=True),
+    6: Orientation(swap=True, mirror=True),
+    7: Orientation(swap=True, mirror=True, flip=True),
+    8: Orientation(swap=True, flip=True),
+}
+
+
 @dataclass(frozen=True)
 class Track:
-    """A video track, or a still as a track of one frame.
+    """A video track, or a still as a track of one frame. The defaults are a still's.
 
     Attributes:
+        size: The stored picture once upright and without `bars`, in pixels that need not be square.
+        tag: What the file says of its layout.
         index: The stream's number in the file.
         origin: The first frame's timestamp, in seconds. Every other time counts from it.
         tick: Seconds to one unit of a timestamp.
         has_display_times: False for containers that store only decoding times, which then stand in.
-        size: The stored picture once upright, in pixels that need not be square.
-        pixel_aspect: The width over the height of one such pixel.
-        twin: Whether the file has a second track of the same size, as raw files of two lenses do.
-        spherical, stereo: FFmpeg's `AVSphericalMapping` and `AVStereo3D` for the track, if it has them.
+        pixel_aspect: The width over the height of one pixel.
+        has_twin: Whether the file has a second track of the same size, as raw files of two lenses do.
+        bars: What to cut from the edges of an upright frame.
     """
 
     path: Path
-    index: int
     is_still: bool
-    origin: float
-    tick: float
-    has_display_times: bool
-    duration: float
-    rate: Fraction
     size: Size
-    pixel_aspect: float
     orientation: Orientation
     colour: Colour
-    has_sound: bool
-    twin: bool
-    spherical: bytes | None
-    stereo: bytes | None
+    tag: Tag
+    index: int = 0
+    origin: float = 0.0
+    tick: float = 1.0
+    has_display_times: bool = True
+    duration: float = STILL_DURATION
+    rate: Fraction = Fraction(25)
+    pixel_aspect: float = 1.0
+    has_sound: bool = False
+    has_twin: bool = False
+    bars: Bars = Bars()  # noqa: RUF009 (frozen)
 
-    def picture(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
-        """A whole frame as upright RGB uint8 of `size`."""
-        return self.orientation.apply(self.colour.to_rgb(frame, self.orientation.size(size)))
+    def without(self, bars: Bars) -> "Track":
+        """This track, which has had no bars cut off, with these cut off."""
+        return replace(self, size=bars.inside(self.size), bars=bars)
+
+    def cropped(self, frame: av.VideoFrame) -> av.VideoFrame:
+        """A decoded frame without the bars, and not yet upright."""
+        if not self.bars:
+            return frame
+        bars, frame = self.bars, planar(frame)
+        whole_width = bars.left + self.size[0] + bars.right
+        whole_height = bars.top + self.size[1] + bars.bottom
+        # Everything goes by shares of the whole, since colour planes are smaller and a stream may change its size.
+        width, height = self.orientation.size((frame.width, frame.height))
+        size = max(1, self.size[0] * width // whole_width), max(1, self.size[1] * height // whole_height)
+        inside = av.VideoFrame(*self.orientation.size(size), frame.format.name)
+        for stored, kept in zip(planes_of(frame), planes_of(inside), strict=True):
+            stored, kept = self.orientation.apply(stored), self.orientation.apply(kept)
+            top = bars.top * stored.shape[0] // whole_height
+            left = bars.left * stored.shape[1] // whole_width
+            kept[:] = stored[top : top + kept.shape[0], left : left + kept.shape[1]]
+        return inside
+
+    def picture(self, frame: av.VideoFrame, size: Size, method: Interpolation = Interpolation.AREA) -> np.ndarray:
+        """A decoded frame as upright RGB uint8 of `size`, without the bars."""
+        stored = self.colour.to_rgb(self.cropped(frame), self.orientation.size(size), method)
+        return self.orientation.apply(stored)
 
 
 def probe(path: Path) -> tuple[Track, av.VideoFrame]:
     """A file's track and its first frame. Raises `InputError` if it has none, or is too large or cut short."""
+    check_readable(path)
+    still = read_still(path)
+    if still is None:
+        return _probe_video(path)
+    orientation = _EXIF_ORIENTATIONS.get(still.orientation, Orientation())
+    size = orientation.size((still.frame.width, still.frame.height))
+    return Track(path, True, size, orientation, Colour.of(still.frame), photo_tag(still.xmp, size)), still.frame
+
+
+def _probe_video(path: Path) -> tuple[Track, av.VideoFrame]:
     with open_container(path) as container:
         streams = video_streams(container)
         if not streams:
             raise InputError(f"{path} has no picture{', only sound' if container.streams.audio else ''}.")
         stream = streams[0]
-        if container.metadata.get("major_brand") in _TILED_BRANDS:
-            raise InputError(f"{path} is a HEIF or AVIF picture. Export it as JPEG or PNG first.")
         if stream.codec_context is None:
             raise InputError(f"{path} is in a codec that cannot be decoded. Export it as H.264 or HEVC first.")
-        _check_size(path, *stored_size(stream))
-        is_still = container.format.name in STILL_FORMATS
-        frame = _first_frame(path, container, stream, is_still)
-        _check_size(path, frame.width, frame.height)
+        check_stored_size(path, stored_size(stream))
+        frame = _first_frame(path, container, stream)
+        check_stored_size(path, (frame.width, frame.height))
 
         has_display_times = container.format.name not in UNTIMED_FORMATS
         stamp = frame.best_effort_timestamp if has_display_times else frame.dts
-        origin = 0.0 if is_still else float((stamp or 0) * (stream.time_base or 0))
+        origin = float((stamp or 0) * (stream.time_base or 0))
         # Decoding times run ahead of the frames that they stand in for, so the length goes by them alone.
-        first = origin if has_display_times else float((stream.start_time or 0) * (stream.time_base or 0))
+        start = origin if has_display_times else float((stream.start_time or 0) * (stream.time_base or 0))
         rate = _rate(stream)
         side_data = {data.type.name: bytes(data) for data in frame.side_data.values()}
         orientation = Orientation.of(side_data.get("DISPLAYMATRIX"))
+        size = orientation.size((frame.width, frame.height))
         pixel_aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
         track = Track(
             path=path,
-            index=stream.index,
-            is_still=is_still,
-            origin=origin,
-            has_display_times=has_display_times,
-            tick=float(stream.time_base or 1),
-            duration=STILL_DURATION if is_still else round(end_time(path, container, stream, rate) - first, 6),
-            rate=rate,
-            size=orientation.size((frame.width, frame.height)),
-            pixel_aspect=1 / pixel_aspect if orientation.swap else pixel_aspect,
+            is_still=False,
+            size=size,
             orientation=orientation,
             colour=Colour.of(frame),
+            tag=video_tag(path, size, side_data, container.metadata | stream.metadata),
+            index=stream.index,
+            origin=origin,
+            tick=float(stream.time_base or 1),
+            has_display_times=has_display_times,
+            duration=round(end_time(path, container, stream, rate) - start, 6),
+            rate=rate,
+            pixel_aspect=1 / pixel_aspect if orientation.swap else pixel_aspect,
             has_sound=bool(container.streams.audio),
-            twin=stored_size(stream) in map(stored_size, streams[1:]),
-            spherical=side_data.get("SPHERICAL"),
-            stereo=side_data.get("STEREO3D"),
+            has_twin=stored_size(stream) in map(stored_size, streams[1:]),
         )
         check_one_clock(container, stream, path)
     return track, frame
 
 
-def _check_size(path: Path, width: int, height: int) -> None:
-    if max(width, height) > MAX_SIDE:
-        raise InputError(f"{path} is {width}x{height}, above the limit of {MAX_SIDE} pixels a side. Shrink it first.")
-
-
-def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream, is_still: bool) -> av.VideoFrame:
-    stream.codec_context.options = SIZE_LIMIT | (decoder_options(stream.codec_context.name) if is_still else {})
+def _first_frame(path: Path, container: InputContainer, stream: av.VideoStream) -> av.VideoFrame:
+    stream.codec_context.options = dict(SIZE_LIMIT)
     try:
         packets = itertools.dropwhile(lambda packet: packet.size and not packet.is_keyframe, container.demux(stream))
-        return next(frame for packet in packets for frame in decode(stream.codec_context, packet))
+        return next(frame for packet in packets for frame in stream.codec_context.decode(packet))
     except (av.FFmpegError, StopIteration) as error:
         raise InputError(
-            f"{path} cannot be decoded: it is truncated, damaged, not a {'picture' if is_still else 'video'}, "
+            f"{path} cannot be decoded: it is truncated, damaged, not a video, "
             f"or above the limit of {MAX_SIDE} pixels a side."
         ) from error
 

@@ -5,7 +5,7 @@ from support.videos import difference, flat_scene, make_picture, make_video, rea
 
 from pano360 import Keyframe, Plan, Shot, project, render, rotate
 from pano360.errors import InputError
-from pano360.layouts import Coverage, Layout, boxes
+from pano360.layouts import Coverage, Layout
 from pano360.source import open_flat, open_source
 
 SPHERE = scene((512, 256))
@@ -57,11 +57,6 @@ def test_a_lost_stereo_tag_is_noticed(tmp_path):
     assert open_source(clip(tmp_path, STORED["top-bottom"], tag=sphere_tag())).layout == "top-bottom"
 
 
-def test_the_pose_is_undone(tmp_path):
-    source = open_source(clip(tmp_path, rotate(SPHERE, 50, 20, -30), tag=sphere_tag(pose=(50, 20, -30))))
-    assert_shows(source, SPHERE, tmp_path)
-
-
 @pytest.mark.parametrize("turns", ["000000", "002200"], ids=["v360", "specification"])
 def test_a_tagged_cube_with_padding_in_either_convention(tmp_path, turns):
     image = v360(SPHERE, f"e:c3x2:w=384:h=256:out_frot={turns}:fout_pad=8")
@@ -105,21 +100,6 @@ def test_photo_sphere_fields(tmp_path):
     source = open_source(make_picture(tmp_path / "b.jpg", rotate(SPHERE, 0, 10, -5.5), tilted))
     assert difference(source.picture(), SPHERE) < 2
     assert open_flat(make_picture(tmp_path / "stale.jpg", flat_scene(), fields)).layout == "flat"
-
-
-def test_the_crop_in_a_first_version_tag(tmp_path):
-    fields = {"Spherical": "true", "Stitched": "true", "StitchingSoftware": "x", "ProjectionType": "equirectangular"}
-    fields |= {"FullPanoWidthPixels": 512, "FullPanoHeightPixels": 256, "CroppedAreaLeftPixels": 128}
-    fields |= {"CroppedAreaImageWidthPixels": 256, "CroppedAreaImageHeightPixels": 256}
-    xml = "".join(f"<GSpherical:{name}>{value}</GSpherical:{name}>" for name, value in fields.items())
-    tag, path = boxes.box(b"uuid", boxes.SPHERICAL_UUID, xml.encode()), clip(tmp_path, HALF)
-    data = bytearray(path.read_bytes())
-    for kind in b"moov", b"trak":
-        start = data.rindex(kind) - 4
-        size = int.from_bytes(data[start : start + 4])
-        data[start : start + 4] = (size + len(tag)).to_bytes(4)
-    path.write_bytes(data[: start + size] + tag + data[start + size :])
-    assert open_source(path).layout == "180"
 
 
 def test_the_users_layout_overrides_the_tag(tmp_path):

@@ -84,7 +84,8 @@ def test_any_pose_crop_and_stereo_mode_is_read_back(tmp_path, untagged):
         layout = open_source(tagged(tmp_path / "a.mp4", untagged, sphere_tag("equi", mode, pose, **cut))).sphere
         bounds = 360 * cut["left"] - 180, 180 - 360 * cut["right"], 180 * cut["bottom"] - 90, 90 - 180 * cut["top"]
         assert layout.stereo == ("mono", "top-bottom", "side-by-side")[mode]
-        assert (*layout.pose, *vars(layout.bounds).values()) == pytest.approx((*pose, *bounds), abs=1e-3)
+        assert layout.pose == pytest.approx((-pose[0], pose[1], -pose[2]), abs=1e-3)
+        assert tuple(vars(layout.bounds).values()) == pytest.approx(bounds, abs=1e-3)
 
 
 def assert_shown_or_refused(path):

@@ -240,7 +240,7 @@ def test_the_writer_keeps_the_tag_and_the_sound(tmp_path):
         for frame in footage(1):
             video.write(frame)
     written = open_source(tmp_path / "b.mp4")
-    assert written.track.spherical and written.duration == 1
+    assert written.track.tag.layout and written.duration == 1
     assert difference(written.picture(0.9), frame) < 3
     np.testing.assert_allclose(loudness(read_sound(written.path)[0, :48000].reshape(2, -1)), [0, 0.28], atol=0.02)
 

@@ -136,7 +136,7 @@ def test_what_is_not_a_video_is_refused(tmp_path):
         ("a.mp4", b"", "empty"),
         ("b.mp4", b"some words\n" * 500, "not a video"),
         ("c.txt", b"some words\n" * 500, "not a video"),
-        ("d.jpg", b"some words\n" * 500, "not a picture"),
+        ("d.jpg", b"some words\n" * 500, "not a video or a picture"),
         ("e.mp4", b"ffconcat version 1.0\nfile real.mp4\n", "not a video"),
     ]:
         (tmp_path / name).write_bytes(content)

@@ -139,7 +139,7 @@ def test_bars_go_and_a_dark_stage_stays():
     frames[:, 12:78] = 100
     cropped = crops.centre_crop(crops.without_bars(frames))
     assert cropped.min() == 100
-    assert cropped.shape[1:3] == (64, 85)
+    assert cropped.shape[1:3] == (66, 88)
     frames[:, :30] = 0
     assert crops.without_bars(frames).shape == frames.shape
 

@@ -3,23 +3,19 @@
 import numpy as np
 
 from pano360.glimpses import ASPECT
+from pano360.layouts.bars import find_bars
 
-BLACK = 20
 BAD_CROP_SCALES = (0.5, 0.65)
 
 
 def without_bars(frames: np.ndarray) -> np.ndarray:
-    """Remove letterbox and pillarbox bars: margins that stay black, and are as wide on both sides."""
-    lit = frames[::4].max(axis=(0, 3)) > BLACK
-    top, left = (_margin(lit.mean(axis=axis) > 0.02) for axis in (1, 0))
-    return frames[:, top : frames.shape[1] - top, left : frames.shape[2] - left]
-
-
-def _margin(lit: np.ndarray) -> int:
-    before, after = int(np.argmax(lit)), int(np.argmax(lit[::-1]))
-    # A dark stage has black margins too, but seldom equal ones. One more pixel drops the bar's blurred edge.
-    is_bar = 0 < before < 0.4 * len(lit) and abs(before - after) <= 2 + 0.02 * len(lit)
-    return max(before, after) + 1 if is_bar else 0
+    """Frames of one shot without their black bars. An edited video's bars can change from shot to shot."""
+    some = list(frames[::4])
+    bars = find_bars(some, some)
+    if bars.is_guess:
+        return frames
+    height, width = frames.shape[1:3]
+    return frames[:, bars.top : height - bars.bottom, bars.left : width - bars.right]
 
 
 def centre_crop(frames: np.ndarray) -> np.ndarray:
