@@ -64,7 +64,7 @@ def dual_fisheye(image: np.ndarray) -> np.ndarray:
 
 
 def youtube_stereo_eac(image: np.ndarray) -> np.ndarray:
-    eyes = (v360(eye, "e:eac:w=720:h=480") for eye in (image, rotate(image, 2)))
+    eyes = (v360(eye, "e:eac:w=576:h=512") for eye in (image, rotate(image, 2)))
     return np.hstack([np.rot90(eye, -1) for eye in eyes])
 
 
@@ -108,7 +108,7 @@ def spheres(paths: list[Path]) -> None:
         ("side-by-side, 2:1", "side-by-side", 2, lambda image: np.hstack([image, rotate(image, 2)])),
         ("cube map", "cubemap", 1.5, lambda image: v360(image, "e:c3x2:w=768:h=512")),
         ("cube map, other order", "refused", 1.5, lambda image: v360(image, "e:c3x2:out_forder=rludbf:w=768:h=512")),
-        ("EAC", "eac", 16 / 9, lambda image: v360(image, "e:eac:w=960:h=540")),
+        ("EAC", "eac", 16 / 9, lambda image: v360(image, "e:eac:w=1024:h=576")),
         ("YouTube's stereo EAC", "eac-side-by-side", 16 / 9, youtube_stereo_eac),
         ("letterboxed, 16:9", in_bars, 16 / 9, lambda image: framed(image, 16 / 9)),
         ("with a black line at the seam", in_bars, 2, lambda image: np.pad(image, ((0, 0), (3, 3), (0, 0)))),

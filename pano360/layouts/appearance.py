@@ -152,12 +152,15 @@ def _judge_eye(picture: np.ndarray, aspect: float | None, eac: Layout) -> Verdic
         return Verdict("sphere", Layout(), is_clear) if is_usual else Verdict("stretched")
     if has_poles:
         return Verdict("blank", is_clear=False)
-    return Verdict("band" if seam.is_clear and (aspect or 0) > 2 else "flat")
+    if seam.is_clear and (aspect or 0) > 2:
+        return Verdict("band", is_clear=seam.is_seamless)
+    return Verdict("flat")
 
 
 def has_true_poles(picture: np.ndarray) -> bool:
     """Whether the first and last rows are each far nearer to one colour than rows further in, as only poles are."""
-    return _poles_converge(picture.astype(np.float32), share=0.35)
+    at_poles, further_in = _polar_spreads(picture.astype(np.float32))
+    return bool(np.all(at_poles < np.maximum(0.2 * further_in, _FLOOR)))
 
 
 def _has_two_strips(picture: np.ndarray) -> bool:
@@ -187,12 +190,18 @@ def _has_poles(picture: np.ndarray) -> bool:
     return bool(max(roughness[0], roughness[-1]) < 0.5 * (roughness[quarter:-quarter].mean() + 0.2))
 
 
-def _poles_converge(picture: np.ndarray, share: float = 0.8) -> bool:
-    """Whether the first and last rows are each of one colour, or vary by at most `share` of rows further in."""
+def _poles_converge(picture: np.ndarray) -> bool:
+    """Whether the first and last rows are each of one colour, or nearer to it than rows further in."""
+    at_poles, further_in = _polar_spreads(picture)
+    return bool(np.all(at_poles < np.maximum(0.8 * further_in, 2.0)))
+
+
+def _polar_spreads(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How much colour varies along the first and last rows, and along the two rows 11 degrees from them."""
     inward = len(picture) // 16
     rows = picture[[0, -1, inward, -1 - inward]]
     spread = np.abs(rows - np.median(rows, axis=1, keepdims=True)).mean(axis=(1, 2))
-    return bool(np.all(spread[:2] < np.maximum(share * spread[2:], 2.0)))
+    return spread[:2], spread[2:]
 
 
 def _is_cut_at(columns: np.ndarray, index: int) -> bool:

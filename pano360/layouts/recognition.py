@@ -62,9 +62,11 @@ def _visible_bars(previews: Previews) -> Bars:
     width, height = previews.size
     with_rows, with_columns = previews.picked((_SAMPLES_A_LINE, height)), previews.picked((width, _SAMPLES_A_LINE))
     first_rows, first_columns = next(with_rows), next(with_columns)
-    # In an editor's frame, a title may fill what later has bars. In a sphere's own shapes, one frame settles it.
-    if width in (height, 2 * height, 4 * height) and not has_black_edge(first_rows, first_columns):
-        return Bars()
+    if not has_black_edge(first_rows, first_columns):
+        # On an editor's timeline, a title may fill a frame that later has bars.
+        has_own_shape = width in (height, 2 * height, 4 * height)
+        if has_own_shape or next(_verdicts(previews, Bars())).kind == "sphere":
+            return Bars()
     bars = find_bars([first_rows, *with_rows], [first_columns, *with_columns])
     # A tripod's patch under a night sky looks like a bar whose twin is hidden, but has no pole beside it.
     if bars.is_guess and not _mostly(map(has_true_poles, _pictures(previews, bars))):
@@ -130,7 +132,7 @@ def _recognised(previews: Previews, bars: Bars, tag: Tag) -> Layout:
     verdict = next(verdicts)
     if not (verdict == Verdict("sphere", Layout()) and width == 2 * height):
         verdict = _commonest([verdict, *verdicts])
-    if bars.top and verdict.kind in ("band", "stretched", "pair"):
+    if bars.top and verdict.is_clear and verdict.kind in ("band", "stretched", "pair"):
         # What joins all the way round between two bars may be a sphere whose poles are painted black.
         with_poles = _commonest(list(_verdicts(previews, Bars(bars.left, bars.right))))
         verdict = with_poles if with_poles.kind == "sphere" else verdict

@@ -44,11 +44,11 @@ class Camera:
         bits = frame.format.components[0].bits
         canvas = av.VideoFrame(*self._canvas(view), frame.format.name)
         black = 0 if self._track.colour.full_range else 16 << bits - 8
-        blanks = (0, 0, 0) if frame.format.is_rgb else (black, 128 << bits - 8, 128 << bits - 8)
+        blanks = (0,) if frame.format.is_rgb else (black, 128 << bits - 8, 128 << bits - 8)
         for stored, plane, blank in zip(planes_of(frame), planes_of(canvas), blanks, strict=True):
             eye = self._layout.eye(self._track.orientation.apply(stored))
             cosited = plane.shape[1] < canvas.width
-            pixel_map = self._map(view, eye.shape[::-1], plane.shape[::-1], cosited)
+            pixel_map = self._map(view, eye.shape[1::-1], plane.shape[1::-1], cosited)
             pixel_map.apply(eye, blank, plane)
         return canvas
 

@@ -16,6 +16,7 @@ BT709, BT601, BT2020 = 1, 6, 9
 _KNOWN_MATRICES = (BT709, 4, 5, BT601, 7, BT2020)
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _EXACT = Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+_OPENCV_METHODS = {Interpolation.AREA: cv2.INTER_AREA, Interpolation.POINT: cv2.INTER_NEAREST_EXACT}
 
 _WHITE_NITS = 203.0
 """Diffuse white in HDR video (ITU-R BT.2408)."""
@@ -23,6 +24,7 @@ _KNEE, _CEILING = 0.5, 16.0
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32
 )
+_P3_TO_BT709 = np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]], np.float32)
 
 
 class _Scalers(threading.local):
@@ -56,19 +58,24 @@ class Colour:
 
     @property
     def is_wide(self) -> bool:
-        """Whether the colours need more than a matrix: HDR, or BT.2020 primaries."""
-        return self.transfer in _HDR or self.primaries == ColorPrimaries.BT2020
+        """Whether the colours need more than a matrix: HDR, or BT.2020 or Display P3 primaries."""
+        return self.transfer in _HDR or self.primaries in (ColorPrimaries.BT2020, ColorPrimaries.SMPTE432)
 
     def to_rgb(self, frame: av.VideoFrame, size: Size, method: Interpolation = Interpolation.AREA) -> np.ndarray:
         """A frame as RGB uint8 of `size`."""
         if method == Interpolation.AREA and size[0] > frame.width:
             method = Interpolation.BICUBIC
+        if not self.is_wide and frame.format.name == "rgb24" and method in _OPENCV_METHODS:
+            # FFmpeg's scaler would take a still's pixels through YUV, at several times the cost.
+            return cv2.resize(frame.to_ndarray(), size, interpolation=_OPENCV_METHODS[method])
         if not self.is_wide:
             return np.ascontiguousarray(self._scale(frame, size, "rgb24", method | _EXACT).to_ndarray())
         # Planar, because FFmpeg's scaler overflows when it makes packed 16-bit RGB from BT.2020.
         signal: np.ndarray = self._scale(frame, size, "gbrp16le", method | _EXACT).to_ndarray()
         light = _to_light(self.transfer)[signal]
-        if self.primaries != ColorPrimaries.BT709:
+        if self.primaries == ColorPrimaries.SMPTE432:
+            light = cv2.transform(light, _P3_TO_BT709)
+        elif self.primaries != ColorPrimaries.BT709:
             light = cv2.transform(light, _BT2020_TO_BT709)
         levels = cv2.sqrt(np.clip(light, 0, _CEILING, out=light)) * np.float32(65535 / _CEILING**0.5)
         return _to_display(self.transfer in _HDR)[levels.astype(np.uint16)]

@@ -13,14 +13,19 @@ PLANAR_YUV = {
 
 def planar(frame: av.VideoFrame) -> av.VideoFrame:
     """A frame in a format that `planes_of` takes: itself, if it is in one."""
-    if frame.format.name in PLANAR_YUV or frame.format.name == "gbrp":
+    if frame.format.name in PLANAR_YUV or frame.format.name == "rgb24":
         return frame
     is_rgb = frame.format.is_rgb or frame.format.has_palette
-    return frame.reformat(format="gbrp" if is_rgb else "yuv444p10le")
+    return frame.reformat(format="rgb24" if is_rgb else "yuv444p10le")
 
 
 def planes_of(frame: av.VideoFrame) -> list[np.ndarray]:
-    """The memory of a planar frame. A decoder predicts from its own frames, so write only to a new one."""
+    """The memory of a frame: three planes (h, w) of `PLANAR_YUV`, or one plane (h, w, 3) of `rgb24`.
+
+    A decoder predicts from its own frames, so write only to a new one.
+    """
+    if frame.format.name == "rgb24":
+        return [frame.to_ndarray()]
     kind = np.uint8 if frame.format.components[0].bits == 8 else np.uint16
     return [np.frombuffer(memoryview(part), kind).reshape(part.height, -1)[:, : part.width] for part in frame.planes]
 

@@ -124,11 +124,11 @@ def test_one_view_is_as_sharp_from_a_panorama_as_from_flat_footage(fov, around, 
     octaves = (cv2.resize(random.normal(0, 12, (2048 >> n, 4096 >> n, 3)), (4096, 2048)) for n in range(1, 7))
     panorama = (128 + sum(octaves)).clip(0, 255).astype(np.uint8)
     look = Augmentation(fov, round(Detail(around, False, True).across(fov)), False, 90, np.eye(3, 4))
-    write_picture(tmp_path / "sphere.jpg", panorama)
-    write_picture(tmp_path / "flat.jpg", project(panorama, 20, 10, fov, size=(1408, 1056)))
-    flat = look.of_flat(open_flat(tmp_path / "flat.jpg").picture(size=(704, 528))[None])
+    write_picture(tmp_path / "sphere.png", panorama)
+    write_picture(tmp_path / "flat.png", project(panorama, 20, 10, fov, size=(1408, 1056)))
+    flat = look.of_flat(open_flat(tmp_path / "flat.png").picture(size=(704, 528))[None])
     sphere = look.of_sphere(
-        open_source(tmp_path / "sphere.jpg", "equirectangular").picture(size=(1024, 512))[None], 20, 10
+        open_source(tmp_path / "sphere.png", "equirectangular").picture(size=(1024, 512))[None], 20, 10
     )
     sharpness = [cv2.Laplacian(clip[0], cv2.CV_32F).std() for clip in (flat, sphere)]
     assert sharpness[0] == pytest.approx(sharpness[1], rel=0.15)
