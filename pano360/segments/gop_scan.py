@@ -1,15 +1,15 @@
-"""Finding the stretches of a video that hold no cut, from its keyframes and packet sizes alone.
+"""The GOP scan: finding the groups of pictures (GOPs) that hold no cut, from keyframes and packet sizes alone.
 
 A cut between two keyframes leaves marks. The keyframes differ more than steady motion explains; or the
-encoder starts a new group early; or one packet, having nothing to predict from, is far larger than the rest.
-A stretch with any such mark, or with a sign of damage, is left to be decoded frame by frame.
+encoder starts a new GOP early; or one packet, having nothing to predict from, is far larger than the rest.
+A GOP with any such mark, or with a sign of damage, is left to be decoded frame by frame.
 """
 
 import itertools
 import math
 import os
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -19,7 +19,6 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.segments.cuts import UNCHANGED, distance, thumbnail
-from pano360.segments.thinning import spare_times
 from pano360.source.containers import decoder_options
 from pano360.source.decoding import DecodedFrame, Demuxer
 from pano360.source.nal_units import ZEROS, is_length_prefixed, split_nal_units
@@ -34,29 +33,30 @@ _WORKERS = min(4, os.cpu_count() or 1)
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """From one keyframe to the next.
-
-    Attributes:
-        keyframe: Given if no cut follows it, up to and including `end`.
-        spare: Otherwise, the times of frames that a `Thinner` may leave out.
-    """
+class GopSpan:
+    """The time from one keyframe to the next. `keyframe` is given if no cut follows it, up to and including `end`."""
 
     start: float
     end: float
     keyframe: DecodedFrame | None = None
-    spare: Sequence[float] = ()
 
 
 @dataclass
-class _Group:
-    """A keyframe's packet, and the size of each packet shown after it, by time."""
+class _Gop:
+    """A group of pictures, as its packets describe it.
+
+    Attributes:
+        packet: The keyframe's packet.
+        sizes: The bytes in each of the other packets, by the time at which it is shown.
+        is_intact: Whether no packet shows a sign of damage.
+        thumbnail, next_thumbnail: Of this GOP's keyframe and the next one's, once they are decoded.
+    """
 
     start: float
     packet: av.Packet | None
     end: float = math.inf
     sizes: dict[float, int] = field(default_factory=dict)
-    is_sound: bool = True
+    is_intact: bool = True
     keyframe: DecodedFrame | None = None
     thumbnail: np.ndarray | None = None
     next_thumbnail: np.ndarray | None = None
@@ -67,54 +67,61 @@ class _Group:
 
     @property
     def is_usable(self) -> bool:
+        """Whether its length lets the scan judge it."""
         return SHORTEST_GAP <= self.length <= LONGEST_GAP and len(self.sizes) >= 3
 
     @property
     def change(self) -> float | None:
+        """The `distance` from its keyframe to the next, if both are decoded and it is usable."""
         if self.thumbnail is None or self.next_thumbnail is None or not self.is_usable:
             return None
         return distance(self.thumbnail, self.next_thumbnail)
 
 
-def survey(track: Track, start: float, end: float) -> Generator[Stretch, None, None]:
-    """Stretches that cover `start` to `end`. Each depends only on its neighbours, not on where the survey began."""
+def scan_gops(track: Track, start: float, end: float) -> Generator[GopSpan, None, None]:
+    """The GOPs that cover `start` to `end`. Each depends only on its neighbours, not on where the scan began."""
     with Demuxer(track) as demuxer, ThreadPoolExecutor(_WORKERS) as pool:
-        read = _groups(demuxer, start - LONGEST_GAP - SHORTEST_GAP, end + 2 * LONGEST_GAP)
+        read = _read_gops(demuxer, start - LONGEST_GAP - SHORTEST_GAP, end + 2 * LONGEST_GAP)
+        # Of the GOPs before `start`, only the last is needed, as a neighbour.
         pairs = itertools.pairwise(itertools.chain(read, [None]))
-        near = (group for group, after in pairs if group and (after is None or after.end > start))
-        groups = _with_keyframes(near, demuxer, pool)
+        needed = (gop for gop, after in pairs if gop and (after is None or after.end > start))
+        gops = _with_keyframes(needed, demuxer, pool)
         before = None
-        for group, after in itertools.pairwise(itertools.chain(groups, [None])):
-            assert group is not None
-            if group.end > start:
+        for gop, after in itertools.pairwise(itertools.chain(gops, [None])):
+            assert gop is not None
+            if gop.end > start:
                 neighbours = [other for other in (before, after) if other is not None]
-                if _is_calm(group, neighbours):
-                    yield Stretch(group.start, group.end, group.keyframe)
-                else:
-                    yield Stretch(group.start, group.end, spare=spare_times(group.sizes) if group.is_sound else ())
-            if group.end >= end:
+                yield GopSpan(gop.start, gop.end, gop.keyframe if _has_no_cut(gop, neighbours) else None)
+            if gop.end >= end:
                 return
-            group.keyframe, before = None, group
+            gop.keyframe = None
+            before = gop
 
 
-def _is_calm(group: _Group, neighbours: list[_Group]) -> bool:
-    change = group.change
-    if change is None or not group.is_sound:
+def _has_no_cut(gop: _Gop, neighbours: list[_Gop]) -> bool:
+    """Whether a GOP is intact and shows none of the marks of a cut."""
+    change = gop.change
+    if change is None or not gop.is_intact or _has_outsized_packet(gop, neighbours):
         return False
-    assert group.packet is not None and group.thumbnail is not None and group.next_thumbnail is not None
-    *_, third, _, largest = sorted(group.sizes.values())
-    usual = min([2.5 * third] + [1.5 * max(other.sizes.values()) for other in neighbours if other.is_usable])
-    if largest > max(usual, 0.2 * group.packet.size):
-        return False
-    is_early = any(group.length < other.length - 0.01 for other in neighbours if other.length < math.inf)
+    assert gop.thumbnail is not None and gop.next_thumbnail is not None
+    ends_early = any(gop.length < other.length - 0.01 for other in neighbours if other.length < math.inf)
     is_unchanged = change < UNCHANGED
-    if group.length > _MOTION_GAP:
-        return is_unchanged and not is_early
+    if gop.length > _MOTION_GAP:
+        return is_unchanged and not ends_early
     if is_unchanged:
         return True
     changes = [other.change for other in neighbours if other.change is not None]
     is_steady = bool(changes) and change < 1.25 * sum(changes) / len(changes)
-    return is_steady and not is_early and _recoloured_share(group.thumbnail, group.next_thumbnail) < 0.2
+    return is_steady and not ends_early and _recoloured_share(gop.thumbnail, gop.next_thumbnail) < 0.2
+
+
+def _has_outsized_packet(gop: _Gop, neighbours: list[_Gop]) -> bool:
+    """Whether a GOP's largest packet dwarfs its peers or its neighbours', and is a fair share of a keyframe."""
+    assert gop.packet is not None
+    *_, third_largest, _, largest = sorted(gop.sizes.values())
+    limits = [1.5 * max(other.sizes.values()) for other in neighbours if other.is_usable]
+    usual = min([2.5 * third_largest, *limits])
+    return largest > max(usual, 0.2 * gop.packet.size)
 
 
 def _recoloured_share(before: np.ndarray, after: np.ndarray) -> float:
@@ -126,10 +133,10 @@ def _recoloured_share(before: np.ndarray, after: np.ndarray) -> float:
     return float(np.abs(np.subtract(counts[0], counts[1])).sum() / 2 / before[..., 0].size)
 
 
-def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
-    """The groups of pictures from before `start`. The last is open-ended, and covers anything unreadable."""
-    is_chain = is_length_prefixed(demuxer.stream.codec_context)
-    pending: deque[_Group] = deque()
+def _read_gops(demuxer: Demuxer, start: float, end: float) -> Iterator[_Gop]:
+    """The GOPs from before `start`. The last is open-ended, and covers anything unreadable."""
+    has_nal_units = is_length_prefixed(demuxer.stream.codec_context)
+    pending: deque[_Gop] = deque()
     try:
         for packet in demuxer.packets(start):
             if packet.pts is None:
@@ -138,54 +145,55 @@ def _groups(demuxer: Demuxer, start: float, end: float) -> Iterator[_Group]:
             if packet.is_keyframe and (not pending or time > pending[-1].start):
                 if pending:
                     pending[-1].end = time
-                pending.append(_Group(time, packet))
+                pending.append(_Gop(time, packet))
                 if len(pending) > 2:
                     yield pending.popleft()
-            # In an open group, some packets after a keyframe are shown before it.
-            group = next((group for group in reversed(pending) if time >= group.start), None)
-            if group is not None:
+            # In an open GOP, some packets after a keyframe are shown before it.
+            gop = next((gop for gop in reversed(pending) if time >= gop.start), None)
+            if gop is not None:
                 data = bytes(packet)
-                group.is_sound &= ZEROS not in data and not (is_chain and split_nal_units(data) is None)
-                if packet is not group.packet:
-                    group.sizes[time] = packet.size
+                is_malformed = has_nal_units and split_nal_units(data) is None
+                gop.is_intact &= ZEROS not in data and not is_malformed
+                if packet is not gop.packet:
+                    gop.sizes[time] = packet.size
             if time > end:
                 break
     except InputError:
-        pass  # Decoding the last group finds the damage again, if it lies in the part that is wanted.
-    yield from pending or [_Group(start, None)]
+        pass  # Decoding the last GOP finds the damage again, if it lies in the part that is wanted.
+    yield from pending or [_Gop(start, None)]
 
 
-def _with_keyframes(groups: Iterator[_Group], demuxer: Demuxer, pool: ThreadPoolExecutor) -> Iterator[_Group]:
-    """The groups, with those keyframes decoded that begin or end a usable one. Several decode at a time."""
+def _with_keyframes(gops: Iterator[_Gop], demuxer: Demuxer, pool: ThreadPoolExecutor) -> Iterator[_Gop]:
+    """The GOPs, with those keyframes decoded that begin or end a usable one. Several decode at a time."""
     codec = demuxer.stream.codec_context
     name, extradata = codec.codec.name, codec.extradata
 
-    def decode(group: _Group) -> None:
-        # A fresh decoder holds no frames back for reordering, and none from earlier groups to be misled by.
+    def decode(gop: _Gop) -> None:
+        # A fresh decoder holds no frames back for reordering, and none from earlier GOPs to be misled by.
         decoder = av.CodecContext.create(name, "r")
         assert isinstance(decoder, av.VideoCodecContext)
         decoder.extradata, decoder.options, decoder.thread_count = extradata, decoder_options(name), 1
         try:
-            pictures = decoder.decode(group.packet) + decoder.decode(None)
+            pictures = decoder.decode(gop.packet) + decoder.decode(None)
         except av.FFmpegError:
             return
         if pictures and not pictures[0].is_corrupt:
-            group.keyframe = DecodedFrame(group.start, pictures[0])
-            group.thumbnail = thumbnail(demuxer.track, group.keyframe)
+            gop.keyframe = DecodedFrame(gop.start, pictures[0])
+            gop.thumbnail = thumbnail(demuxer.track, gop.keyframe)
 
-    waiting: deque[tuple[_Group, Future[None] | None]] = deque()
+    waiting: deque[tuple[_Gop, Future[None] | None]] = deque()
 
-    def finish() -> _Group:
+    def finish() -> _Gop:
         for _, job in itertools.islice(waiting, 2):
             if job is not None:
                 job.result()
-        group, _ = waiting.popleft()
-        group.next_thumbnail = waiting[0][0].thumbnail if waiting else None
-        return group
+        gop, _ = waiting.popleft()
+        gop.next_thumbnail = waiting[0][0].thumbnail if waiting else None
+        return gop
 
-    for group in groups:
-        is_needed = group.is_usable or (bool(waiting) and waiting[-1][0].is_usable)
-        waiting.append((group, pool.submit(decode, group) if is_needed else None))
+    for gop in gops:
+        is_needed = gop.is_usable or (bool(waiting) and waiting[-1][0].is_usable)
+        waiting.append((gop, pool.submit(decode, gop) if is_needed else None))
         if len(waiting) > _WORKERS + 1:
             yield finish()
     while waiting:

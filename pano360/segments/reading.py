@@ -93,6 +93,7 @@ def check_interval(source: Source, start: float, end: float | None) -> tuple[flo
 
 
 def _depth(size: Size, pixel_bytes: float, budget: int) -> int:
+    """How many items of `pixel_bytes` bytes a pixel fit in a prefetch budget, and at least two."""
     return max(2, int(budget / pixel_bytes / math.prod(check_size(size))))
 
 
@@ -105,6 +106,7 @@ def _times(rate: float | Fraction, start: float) -> Iterator[float]:
 def _samples(
     source: Source, present: Callable[[av.VideoFrame, Size], Picture], size: Size, times: Iterator[float], end: float
 ) -> Generator[Sample[Picture] | None, None, None]:
+    """The picture at each of `times`. None follows each decoded frame, so that a `Prefetcher` can stop there."""
     time, after_cut = next(times), False
     with closing(play(source.track, time, time + 2 * SLACK if source.is_still else end, skim=False)) as stream:
         for shown in stream:
@@ -130,7 +132,7 @@ class _Segmenter:
             if time > self._start + SLACK:
                 yield self.finish(time)
             self._after_cut = True
-        for sample in [time] if shown.is_alone else self._sample_times(time, shown.until):
+        for sample in [time] if shown.stands_for_gop else self._sample_times(time, shown.until):
             image = self._source.present(shown.frame.picture, self._size) if image is None else image
             self._images[sample] = image
         while shown.until >= self._start + SEGMENT_SECONDS + MIN_TAIL - SLACK:
@@ -138,7 +140,8 @@ class _Segmenter:
 
     def finish(self, end: float) -> Segment:
         """The segment up to `end`, where the next one starts."""
-        start, times = self._start, self._sample_times(self._start, end) or [self._start]
+        start = self._start
+        times = self._sample_times(start, end) or [start]
         known = {time: image for time, image in self._images.items() if start - SLACK <= time < end - SLACK}
         share, chosen = (end - start) / self._frames, []
         for index in range(self._frames):
@@ -158,6 +161,7 @@ class _Segmenter:
         return segment
 
     def _sample_times(self, first: float, until: float) -> list[float]:
+        """The segment's sampling times from `first` up to, and not including, `until`."""
         low, high = (math.ceil((time - self._start - SLACK) * SAMPLE_RATE) for time in (first, until))
         return [round(self._start + index / SAMPLE_RATE, 6) for index in range(max(low, 0), high)]
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -101,16 +101,13 @@ class Demuxer:
 class Decoder(Demuxer):
     """Random access to frames, cheapest when the times asked for increase. A still has one frame.
 
-    A frame whose time `is_spare` is left out if no other frame refers to it.
-
     Example:
         with Decoder(track) as decoder:
             frame = decoder.at(12.5)
     """
 
-    def __init__(self, track: Track, is_spare: Callable[[float], bool] = lambda time: False) -> None:
+    def __init__(self, track: Track) -> None:
         super().__init__(track)
-        self._is_spare = is_spare
         self._frames: Iterator[DecodedFrame] = iter(())
         self._current: DecodedFrame | None = None
         self._wanted = 0.0
@@ -141,6 +138,7 @@ class Decoder(Demuxer):
         super().close()
 
     def _is_far(self, time: float) -> bool:
+        """Whether seeking reaches `time` sooner than decoding on."""
         # A threaded decoder already holds the next few frames, which a seek would throw away.
         return self.following is not None and self.keyframe_before(time) > self.following.time + 8 / self.track.rate
 
@@ -158,16 +156,18 @@ class Decoder(Demuxer):
 
     def _decode(self, source: Iterator[av.Packet]) -> Generator[DecodedFrame, None, None]:
         codec, track = self.stream.codec_context, self.track
-        entry, passed, last = None, -math.inf, -math.inf
+        entry = None  # The time of the keyframe at which decoding began.
+        passed = -math.inf  # The latest time of any packet read that is not after the wanted time.
+        last = -math.inf  # The time of the last frame given.
         for packet in itertools.chain(source, [None]):
             if packet is not None and packet.pts is not None:
                 time = self.time(packet.pts)
                 entry = time if entry is None else entry
                 if time < entry:
-                    continue  # In an open group, these frames refer to the group before the seek.
+                    continue  # In an open GOP, these frames refer to the GOP before the seek.
                 # A frame that a later one replaces before the wanted time matters only as a reference.
-                is_unwanted = time < passed or self._is_spare(time)
-                codec.skip_frame = "NONREF" if is_unwanted and not is_below_top_layer(packet, codec) else "DEFAULT"
+                can_skip = time < passed and not is_below_top_layer(packet, codec)
+                codec.skip_frame = "NONREF" if can_skip else "DEFAULT"
                 if time <= self._wanted:
                     passed = max(passed, time)
             try:

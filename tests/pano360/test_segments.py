@@ -9,7 +9,7 @@ from support.videos import difference, footage, make_picture, make_video, number
 from pano360 import segments
 from pano360.errors import InputError
 from pano360.segments import read_segments, sample_frames, sample_video
-from pano360.segments.gop_scan import survey
+from pano360.segments.gop_scan import scan_gops
 from pano360.source import open_source
 from pano360.source.colour import Colour
 from pano360.source.decoding import Decoder
@@ -84,8 +84,8 @@ def test_skimming_finds_the_same_cuts_and_restarts_exactly(tmp_path, skim, name)
         assert summary(read_segments(source, SIZE, 3, found[index][0])) == found[index:]
 
 
-def test_only_stretches_with_a_cut_and_the_last_are_decoded(source):
-    assert [stretch.start for stretch in survey(source.track, 0, 23) if not stretch.keyframe] == [3, 14, 15, 22]
+def test_only_gops_with_a_cut_and_the_last_are_decoded(source):
+    assert [gop.start for gop in scan_gops(source.track, 0, 23) if not gop.keyframe] == [3, 14, 15, 22]
 
 
 def test_skimming_finds_a_cutaway_between_two_keyframes(tmp_path, skim):
