@@ -1,14 +1,14 @@
 import cv2
 import numpy as np
 import pytest
-from support.videos import difference, flat_scene, make_picture, make_video, read_frames, scene, sphere_tag, v360
+from support.spheres import SPHERE, assert_shows, clip
+from support.videos import difference, flat_scene, make_picture, make_video, sphere_tag, v360
 
-from pano360 import Keyframe, Plan, Shot, project, render, rotate
+from pano360 import rotate
 from pano360.errors import InputError
 from pano360.layouts import Coverage, Layout
 from pano360.source import open_flat, open_source
 
-SPHERE = scene((512, 256))
 OTHER_EYE = np.roll(SPHERE, 3, axis=1)
 CUBE = v360(SPHERE, "e:c3x2:w=384:h=256")
 EAC = v360(SPHERE, "e:eac:w=448:h=252")
@@ -20,20 +20,8 @@ STORED = {
     "cubemap": CUBE,
     "eac": EAC,
     "eac-top-bottom": np.vstack([EAC, EAC]),
+    "eac-side-by-side": np.hstack([EAC, EAC]),
 }
-
-
-def clip(folder, image, name="a.mp4", **settings):
-    return make_video(folder / name, [image] * 3, **settings)
-
-
-def assert_shows(source, expected, folder, views=((170, 50), (-30, -70))):
-    """Check the panorama that models see, and views rendered from a plan that holds only the layout's name."""
-    assert difference(source.picture(0, (512, 256)), expected) < 3
-    shots = [Shot(0, 0.1, (Keyframe(0, *view, 100),)) for view in views]
-    frames = read_frames(render(Plan(source.path, shots, "4:3", source.layout), folder / "out.mp4", size=(160, 120)))
-    for frame, view in zip(frames, views, strict=True):
-        assert difference(frame, project(expected, *view, 100, (160, 120))) < 4.5
 
 
 @pytest.mark.parametrize("name", STORED)
@@ -111,6 +99,26 @@ def test_a_mesh_is_refused_unless_it_holds_eac(tmp_path):
     with pytest.raises(InputError, match="mesh"):
         open_source(clip(tmp_path, SPHERE, tag=sphere_tag("mshp")))
     assert open_source(clip(tmp_path, EAC, tag=sphere_tag("mshp"))).layout == "eac"
+
+
+@pytest.mark.parametrize("tag", [None, sphere_tag("mshp", stereo=2)], ids=["untagged", "mesh"])
+@pytest.mark.parametrize("name", [None, "eac-side-by-side"])
+def test_youtubes_stereo_eac_has_its_eyes_on_their_sides(tmp_path, tag, name):
+    eyes = [v360(eye, "e:eac:w=384:h=256") for eye in (SPHERE, np.roll(SPHERE, 8, axis=1))]
+    source = open_source(clip(tmp_path, np.hstack([np.rot90(eye, -1) for eye in eyes]), tag=tag), name)
+    assert (source.layout, source.size) == ("eac-side-by-side", (512, 256))
+    assert_shows(source, SPHERE, tmp_path)
+
+
+@pytest.mark.parametrize("rows", [(0, 0), (0, 32), (16, 16)], ids=["stretched", "strip-below", "centred"])
+def test_fisheye_circles_in_a_16_to_9_frame_with_glare_are_refused(tmp_path, rows):
+    image = v360(SPHERE, "e:dfisheye:w=512:h=256:h_fov=190:v_fov=190").copy()
+    y, x = np.mgrid[:256, :512]
+    image[np.hypot(y - 127.5, x % 256 - 127.5) > 128] = 3
+    image[20:45, :20] = 150
+    image = np.pad(cv2.resize(image, (512, 288 - sum(rows))), (rows, (0, 0), (0, 0)))
+    with pytest.raises(InputError, match="fisheye circles"):
+        open_source(clip(tmp_path, image))
 
 
 @pytest.mark.parametrize("dark_corners", [True, False])

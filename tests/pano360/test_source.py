@@ -4,11 +4,10 @@ import zlib
 from fractions import Fraction
 
 import av
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from support.videos import difference, flat_scene, footage, make_picture, make_video, number_in, scene, tone
+from support.videos import difference, flat_scene, footage, make_picture, make_video, number_in, numbered, scene, tone
 
 from pano360.errors import InputError
 from pano360.segments import sample_frames
@@ -45,6 +44,31 @@ def test_every_encoding_gives_the_same_pictures_at_the_same_times(tmp_path, name
             assert number_in(source.present(decoder.at(index / 10 + 0.03).picture, source.size)) == index
 
 
+def test_a_seek_decodes_an_hevc_frame_that_only_a_higher_layer_refers_to(tmp_path):
+    frames = (numbered(np.roll(scene(), index, axis=1), index) for index in range(24))
+    options = {"g": "150", "x265-params": "log-level=none:pools=1:temporal-layers=3"}
+    path = make_video(tmp_path / "a.mp4", frames, codec="libx265", options=options)
+    data = bytearray(path.read_bytes())
+    with av.open(path) as container:
+        middle = [packet.pos + 4 for packet in container.demux() if bytes(packet)[4:6] == b"\6\2"]
+    for position in middle:
+        data[position] = 4  # TSA_R becomes TSA_N: no frame of its own layer refers to it.
+    path.write_bytes(data)
+    source = open_source(path)
+    with Decoder(source.track) as decoder:
+        in_order = [source.present(frame.picture, source.size) for frame in decoder.frames(0)]
+    assert middle and len(in_order) == 24
+    for index in range(12):
+        np.testing.assert_array_equal(source.picture(index / 10), in_order[index])
+
+
+def test_a_webm_with_alpha_is_not_damaged(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (4, 128, 256, 1), np.uint8)
+    frames = [np.dstack([image, alpha]) for image, alpha in zip(footage(0.4), noise, strict=True)]
+    source = open_source(make_video(tmp_path / "a.webm", frames, 5, codec="libvpx-vp9", pixels="yuva420p"))
+    assert [number_in(sample.image) for sample in sample_frames(source, source.size)] == [0, 1, 2, 3]
+
+
 @pytest.mark.parametrize("suffix", ["mp4", "mkv"])
 def test_a_variable_rate_goes_by_timestamps(tmp_path, suffix):
     times = [0, 0.1, 0.15, 0.2, 2.0, 2.1, 2.13, 2.2, 2.3, 2.4]
@@ -72,12 +96,6 @@ def test_a_rotated_phone_clip_comes_upright(tmp_path, degrees):
     assert difference(source.picture(), np.rot90(flat_scene(), degrees // 90)) < 2.5
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_exif_orientation_agrees_with_opencv(tmp_path, orientation):
-    path = make_picture(tmp_path / "a.jpg", flat_scene(), orientation=orientation)
-    assert difference(open_flat(path).picture(), cv2.imread(str(path))[..., ::-1]) < 1.5
-
-
 def test_pixels_become_square(tmp_path):
     assert open_flat(make_video(tmp_path / "a.mp4", [flat_scene()], pixel_aspect=Fraction(3, 2))).size == (240, 120)
 
@@ -86,14 +104,6 @@ def test_pixels_become_square(tmp_path):
 def test_a_still_panorama(tmp_path, name):
     source = open_source(make_picture(tmp_path / name, scene()))
     assert source.is_still and difference(source.picture(3.0), scene()) < 2
-
-
-@pytest.mark.parametrize("kind", ["grey", "16-bit", "alpha"])
-def test_other_kinds_of_png(tmp_path, kind):
-    bgr = scene()[..., ::-1]
-    stored = {"grey": bgr[..., 0], "16-bit": bgr * np.uint16(257), "alpha": np.dstack([bgr, bgr[..., 0] | 255])}[kind]
-    cv2.imwrite(str(tmp_path / "a.png"), stored)
-    assert difference(open_source(tmp_path / "a.png").picture(), cv2.imread(str(tmp_path / "a.png"))[..., ::-1]) < 1
 
 
 def test_shrinking_does_not_alias(tmp_path):

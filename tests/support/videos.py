@@ -101,18 +101,21 @@ def make_video(
     sound_codec=None,
     tag=None,
     muxer=None,
+    metadata=None,
 ):
-    """Write RGB frames, uint8 or uint16, in the container that the suffix names, and return the path.
+    """Write RGB or RGBA frames, uint8 or uint16, in the container that the suffix names, and return the path.
 
     Args:
         times: Each frame's time, for a variable rate. `start` is added to every timestamp.
         colour: Attributes of the encoder, such as {"color_trc": 16}.
         sound: Float32 (channels, samples).
         tag: Boxes for an MP4 file, such as `sphere_tag()`.
+        metadata: Text tags of the video track.
     """
     tick = Fraction(1, 1000) if times is not None else 1 / Fraction(rate)
     with av.open(f"file:{path}", "w", container_options=muxer or {}) as container:
         video = container.add_stream(codec, Fraction(rate), options=FAST.get(codec, {}) | (options or {}))
+        video.metadata.update(metadata or {})
         context = video.codec_context
         context.time_base, context.pix_fmt, context.thread_count = tick, pixels, 1
         context.color_range = 2 if full_range else 1
@@ -130,7 +133,8 @@ def make_video(
         for index, image in enumerate(frames):
             if index == 0:
                 context.height, context.width = image.shape[:2]
-            frame = av.VideoFrame.from_ndarray(np.array(image), "rgb24" if image.dtype == np.uint8 else "rgb48le")
+            given = "rgba" if image.shape[2] == 4 else "rgb24" if image.dtype == np.uint8 else "rgb48le"
+            frame = av.VideoFrame.from_ndarray(np.array(image), given)
             frame = frame.reformat(format=pixels, dst_colorspace=matrix, dst_color_range=context.color_range, threads=1)
             frame.pts = round((start + (index / rate if times is None else times[index])) / tick)
             frame.time_base = tick
@@ -152,6 +156,24 @@ def sphere_tag(projection="equi", stereo=None, pose=(0, 0, 0), top=0, bottom=0, 
     body = struct.pack(">3I", 0, 0, padding) if projection == "cbmp" else crop
     mode = b"" if stereo is None else boxes.box(b"st3d", bytes(4), bytes([stereo]))
     return mode + boxes.sphere_box(boxes.box(projection.encode(), body), pose)
+
+
+def version_1_xml(**fields):
+    """A Spherical Video V1 tag with these fields beside the required ones."""
+    required = {"Spherical": "true", "Stitched": "true", "StitchingSoftware": "x", "ProjectionType": "equirectangular"}
+    return "".join(f"<GSpherical:{name}>{value}</GSpherical:{name}>" for name, value in (required | fields).items())
+
+
+def add_version_1(path, xml):
+    """Put a V1 tag at the end of the last track of an MP4 file whose index follows its media."""
+    tag = boxes.box(b"uuid", boxes.SPHERICAL_UUID, xml.encode())
+    data = bytearray(path.read_bytes())
+    for kind in b"moov", b"trak":
+        start = data.rindex(kind) - 4
+        size = int.from_bytes(data[start : start + 4])
+        data[start : start + 4] = (size + len(tag)).to_bytes(4)
+    path.write_bytes(data[: start + size] + tag + data[start + size :])
+    return path
 
 
 def make_picture(path, image, xmp=None, orientation=None):
