@@ -78,7 +78,7 @@ class Colour:
         elif self.primaries != ColorPrimaries.BT709:
             light = cv2.transform(light, _BT2020_TO_BT709)
         levels = cv2.sqrt(np.clip(light, 0, _CEILING, out=light)) * np.float32(65535 / _CEILING**0.5)
-        return _to_display(self.transfer in _HDR)[levels.astype(np.uint16)]
+        return _to_display(self.transfer)[levels.astype(np.uint16)]
 
     def to_video(self, frame: av.VideoFrame, size: Size) -> av.VideoFrame:
         """A frame as it is written: 8-bit 4:2:0 limited-range BT.709 of `size`."""
@@ -105,7 +105,7 @@ def rgb_to_video(image: np.ndarray) -> av.VideoFrame:
 
 @functools.cache
 def _to_light(transfer: int) -> np.ndarray:
-    """Linear light of each 16-bit level, with diffuse white at 1. The formulas are ITU-R BT.2100's."""
+    """Linear light of each 16-bit level, with diffuse white at 1. The formulas are ITU-R BT.2100's and sRGB's."""
     signal = np.linspace(0, 1, 65536)
     if transfer == ColorTrc.SMPTE2084:
         power = signal ** (1 / 78.84375)
@@ -113,16 +113,22 @@ def _to_light(transfer: int) -> np.ndarray:
     elif transfer == ColorTrc.ARIB_STD_B67:
         bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
         nits = 1000 * np.where(signal <= 0.5, signal**2 / 3, bright) ** 1.2
+    elif transfer == ColorTrc.IEC61966_2_1:
+        nits = _WHITE_NITS * np.where(signal <= 0.04045, signal / 12.92, ((signal + 0.055) / 1.055) ** 2.4)
     else:
         nits = _WHITE_NITS * signal**2.4
     return (nits / _WHITE_NITS).astype(np.float32)
 
 
 @functools.cache
-def _to_display(hdr: bool) -> np.ndarray:
+def _to_display(transfer: int) -> np.ndarray:
     """8-bit levels, indexed by the square root of light. HDR highlights roll off above the knee."""
     light = np.linspace(0, 1, 65536) ** 2 * _CEILING
-    if hdr:
+    if transfer in _HDR:
         excess = np.maximum(light - _KNEE, 0)
         light = np.minimum(light, _KNEE) + (1 - _KNEE) * excess / (excess + 1 - _KNEE)
-    return np.rint(255 * np.minimum(light, 1) ** (1 / 2.4)).astype(np.uint8)
+    light = np.minimum(light, 1)
+    signal = light ** (1 / 2.4)
+    if transfer == ColorTrc.IEC61966_2_1:
+        signal = np.where(light <= 0.0031308, 12.92 * light, 1.055 * signal - 0.055)
+    return np.rint(255 * signal).astype(np.uint8)

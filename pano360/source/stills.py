@@ -53,7 +53,7 @@ def read_still(path: Path) -> Still | None:
     """The main picture of a file, or None if the file is not a still. Raises `InputError` if it is damaged."""
     try:
         with _without_pillows_warnings():
-            image = Image.open(path, formats=_FORMATS)
+            image = Image.open(_padded_if_jpeg(path), formats=_FORMATS)
         with image:
             if image.format == "AVIF" and getattr(image, "is_animated", False):
                 return None
@@ -65,6 +65,13 @@ def read_still(path: Path) -> Still | None:
         raise
     except _DECODING_ERRORS as error:
         raise InputError(f"{path} cannot be decoded: it is truncated or damaged. Copy or download it again.") from error
+
+
+def _padded_if_jpeg(path: Path) -> Path | io.BytesIO:
+    """A file for Pillow to open. Some phones leave out a JPEG's end marker, and libjpeg reads a few bytes ahead."""
+    with path.open("rb") as file:
+        start = file.read(2)
+        return io.BytesIO(start + file.read() + bytes(16)) if start == b"\xff\xd8" else path
 
 
 @contextlib.contextmanager

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from support.videos import difference, footage, make_picture, make_video, number_in, numbered, scene
 
-from pano360 import segments
 from pano360.errors import InputError
 from pano360.segments import read_segments, sample_frames, sample_video
 from pano360.segments.gop_scan import scan_gops
@@ -38,7 +37,7 @@ def source(tmp_path_factory):
 
 @pytest.fixture
 def skim(monkeypatch):
-    monkeypatch.setattr(segments, "SKIM_PIXELS", 0)
+    monkeypatch.setattr("pano360.segments.reading.SKIM_PIXELS", 0)
 
 
 def summary(items):

@@ -22,7 +22,7 @@ SUFFIXES = ["jpg", "png", "webp", "tif", "heic", "avif"]
 GOOD = {"quality": 95, "speed": 10, "enc_params": {"preset": "ultrafast"}}
 P3_TO_XYZ = [(0.5151, 0.2412, -0.0011), (0.2920, 0.6922, 0.0419), (0.1571, 0.0666, 0.7841)]
 """Display P3's red, green and blue under D50, as ICC profiles give them."""
-P3_COLOUR, IN_SRGB = (200, 100, 60), (215, 93, 45)
+P3_COLOUR, IN_SRGB = (200, 100, 60), (215, 93, 47)
 
 
 def save(path, image, **settings):
@@ -61,22 +61,23 @@ def test_a_jpeg_with_a_second_picture_gives_the_first(tmp_path, second):
     assert difference(open_source(path).picture(), scene()) < 2
 
 
-def test_a_video_appended_to_a_jpeg_is_ignored(tmp_path):
+@pytest.mark.parametrize("ending", [b"", b"\xff\xd9\0\0\0\x18ftypmp42" + bytes(range(256))], ids=["none", "video"])
+def test_a_jpeg_may_lack_its_end_marker_or_go_on_after_it(tmp_path, ending):
     path = save(tmp_path / "a.jpg", scene())
-    path.write_bytes(path.read_bytes() + b"\0\0\0\x18ftypmp42" + bytes(range(256)) * 20)
+    path.write_bytes(path.read_bytes()[:-2] + ending)
     assert difference(open_source(path).picture(), scene()) < 2
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_icc_profile_is_applied(tmp_path, suffix):
     path = save(tmp_path / f"a.{suffix}", np.full((32, 32, 3), P3_COLOUR, np.uint8), icc_profile=display_p3())
-    assert open_flat(path).picture()[16, 16] == pytest.approx(IN_SRGB, abs=4)
+    assert open_flat(path).picture()[16, 16].tolist() == pytest.approx(IN_SRGB, abs=4)
 
 
 def test_a_heic_may_name_its_primaries_by_number(tmp_path):
     numbers = {"color_primaries": 12, "transfer_characteristics": 13, "matrix_coefficients": 6, "full_range_flag": 1}
     path = save(tmp_path / "a.heic", np.full((32, 32, 3), P3_COLOUR, np.uint8), **numbers)
-    assert open_flat(path).picture()[16, 16] == pytest.approx(IN_SRGB, abs=4)
+    assert open_flat(path).picture()[16, 16].tolist() == pytest.approx(IN_SRGB, abs=4)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -125,9 +126,8 @@ def cropped_xmp(padding=0):
 def test_xmp_is_found_however_far_into_the_file(tmp_path, suffix):
     xmp = cropped_xmp(padding=1 << 20)
     settings = {"tiffinfo": {700: xmp}} if suffix == "tif" else {"xmp": xmp}
-    assert (
-        open_source(save(tmp_path / f"a.{suffix}", scene((384, 192))[32:160], **settings)).layout == "cropped-360x120"
-    )
+    path = save(tmp_path / f"a.{suffix}", scene((384, 192))[32:160], **settings)
+    assert open_source(path).layout == "cropped-360x120"
 
 
 def test_compressed_xmp_after_the_pixels_of_a_png(tmp_path):
