@@ -5,15 +5,14 @@ import atexit
 import gc
 import logging
 import math
-import os
 import signal
 import sys
 from collections.abc import Callable
 from typing import NoReturn
 
 from pano360.errors import Error
+from pano360.support.frameworks import configure_frameworks
 from pano360.support.progress import draw_bars
-from pano360.support.quiet_import import QuietImport
 
 log = logging.getLogger("zoo360")
 """Progress messages of every package. Commands show them; programs configure this logger as they like."""
@@ -29,9 +28,7 @@ class Parser(argparse.ArgumentParser):
 
 def run(main: Callable[[], None]) -> None:
     """Run a command: exit with 1 after an error the user can put right, and with 130 after Ctrl-C."""
-    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
-        sys.meta_path.insert(0, QuietImport("tensorflow"))
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    configure_frameworks()
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     draw_bars()
