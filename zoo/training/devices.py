@@ -1,6 +1,7 @@
 """Where training runs: one device, every GPU of a machine, or the machines named in `TF_CONFIG`."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 import keras
@@ -8,10 +9,12 @@ import tensorflow as tf
 
 from pano360.errors import Error, InputError
 from pano360.support.command import log
+from pano360.support.frameworks import GPU_GROWTH_VARIABLE
 
 
 def open_strategy() -> tf.distribute.Strategy:
     """The strategy for the visible devices, which are named in the log. Call it before any TensorFlow op."""
+    _allow_memory_growth()
     try:
         cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec()
     except (KeyError, TypeError, ValueError) as error:
@@ -25,6 +28,20 @@ def open_strategy() -> tf.distribute.Strategy:
     replicas = strategy.num_replicas_in_sync
     log.info("Training on %s%s", names, f", with {replicas} replicas in all" if replicas > 1 else "")
     return strategy
+
+
+def _allow_memory_growth() -> None:
+    """Take GPU memory as it is needed and not all at once, unless the user or the calling program has chosen."""
+    gpus = tf.config.get_visible_devices("GPU")
+    chosen = GPU_GROWTH_VARIABLE in os.environ or any(
+        tf.config.experimental.get_memory_growth(gpu) is not None or tf.config.get_logical_device_configuration(gpu)
+        for gpu in gpus
+    )
+    if chosen:
+        return
+    with contextlib.suppress(RuntimeError):  # The program already uses the GPUs, so their memory is settled.
+        for gpu in gpus:
+            tf.config.experimental.set_memory_growth(gpu, True)
 
 
 def is_chief(strategy: tf.distribute.Strategy) -> bool:

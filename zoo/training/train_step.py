@@ -24,7 +24,9 @@ class TrainStep:
         if left:
             raise InputError(f"A batch of {recipe.batch_size} does not divide among {replicas} devices.")
         self._objective, self._recipe, self._strategy = objective, recipe, strategy
-        self.parts = next(n for n in range(1, each + 1) if each % n == 0 and each // n <= (recipe.micro_batch or each))
+        # The fewest equal parts of a batch of which a device's share is within `micro_batch`.
+        most = recipe.micro_batch or each
+        self.parts = next(parts for parts in range(1, each + 1) if each % parts == 0 and each // parts <= most)
         self._weights = objective.network.trainable_variables
         self.steps = math.ceil(objective.size / recipe.batch_size)
         with strategy.scope():
@@ -36,7 +38,8 @@ class TrainStep:
     def batches(self, epoch: int) -> tf.data.Dataset:
         """One epoch as (examples, weights). Repeats with no weight fill the last batch, to keep shapes fixed."""
         size, batch = self._objective.size, self._recipe.batch_size
-        examples = self._objective.examples(self._recipe.seed * 100_003 + epoch).repeat().take(self.steps * batch)
+        seed = self._recipe.seed * 100_003 + epoch
+        examples = self._objective.examples(seed).repeat().take(self.steps * batch)
         weights = tf.data.Dataset.range(self.steps * batch).map(lambda i: tf.cast(i < size, tf.float32))
         options = tf.data.Options()
         options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
@@ -80,7 +83,21 @@ class TrainStep:
 
     def _replica_apply(self, gradients: list) -> None:
         # A function's arguments have no device, and the all-reduce between machines needs one.
-        self.optimizer.apply([tf.identity(gradient) for gradient in gradients], self._weights)
+        gradients = [tf.identity(gradient) for gradient in gradients]
+        if self._recipe.mixed_precision and self._strategy.num_replicas_in_sync > 1:
+            gradients = _sharing_overflow(gradients)
+        self.optimizer.apply(gradients, self._weights)
+
+
+def _sharing_overflow(gradients: list) -> list:
+    """A replica's gradients, made not finite if those of any replica are not.
+
+    Keras's `LossScaleOptimizer` decides whether to skip a step from one replica's gradients, before they are summed.
+    """
+    finite = tf.reduce_all([tf.reduce_all(tf.math.is_finite(gradient)) for gradient in gradients])
+    overflows = tf.distribute.get_replica_context().all_reduce("SUM", tf.cast(~finite, tf.float32))
+    first, *others = gradients
+    return [tf.where(overflows > 0, tf.constant(math.nan, first.dtype), first), *others]
 
 
 def _optimizer(recipe: Recipe) -> keras.Optimizer:
