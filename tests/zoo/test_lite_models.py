@@ -135,7 +135,7 @@ def test_offline_the_error_says_what_to_fetch_and_a_folder_will_do(tmp_path, mon
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     result = run("-m", "zoo.saliency", "a.png", cwd=tmp_path, **offline)
     assert result.returncode == 1
-    assert "lamb_in1k/resolve/main/model.safetensors" in result.stderr
+    assert "lamb_in1k/resolve/76b303ec28c466e9df37f4745dfb7aef20ab87ae/model.safetensors" in result.stderr
     assert "ZOO360_BACKBONES=DIR" in result.stderr
     (tmp_path / "model.safetensors").symlink_to(BACKBONE.weights().file)
     monkeypatch.setattr(type(BACKBONE), "_from_hub", None)

@@ -1,5 +1,7 @@
 """Pretrained backbones: from the Hugging Face hub at first use, or from a folder that the user names."""
 
+import functools
+import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,8 +17,34 @@ FOLDER_VARIABLE = "ZOO360_BACKBONES"
 
 
 @dataclass(frozen=True)
+class Pin:
+    """A commit of a repository on the hub, and the SHA-256 of its `model.safetensors`."""
+
+    revision: str
+    sha256: str | None
+
+
+PINS = {
+    "timm/inception_v3.tv_in1k": Pin(
+        "393d84cc85c467d8fbc0dc81a65c04e87a32572c", "9c452c63a67fd03a38a78c401ba12d4be0e926df63c93403de3a29f6df20fefb"
+    ),
+    "timm/mobilenetv3_small_100.lamb_in1k": Pin(
+        "76b303ec28c466e9df37f4745dfb7aef20ab87ae", "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697"
+    ),
+    "facebook/dinov2-small": Pin(
+        "ed25f3a31f01632728cabb09d1542f84ab7b0056", "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
+    ),
+    "facebook/detr-resnet-50": Pin(
+        "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b", "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"
+    ),
+}
+"""Shipped weights were trained on these very files, and give wrong results on any others."""
+_UNPINNED = Pin("main", None)
+
+
+@dataclass(frozen=True)
 class Backbone:
-    """PyTorch weights, by their repository on the hub."""
+    """PyTorch weights, by their repository on the hub. Those in `PINS` are checked, wherever they are read from."""
 
     repository: str
 
@@ -30,29 +58,63 @@ class Backbone:
         return self.repository.split("/")[1]
 
     @property
+    def _pin(self) -> Pin:
+        return PINS.get(self.repository, _UNPINNED)
+
+    @property
     def _url(self) -> str:
-        return f"https://huggingface.co/{self.repository}/resolve/main/{FILE_NAME}"
+        return f"https://huggingface.co/{self.repository}/resolve/{self._pin.revision}/{FILE_NAME}"
+
+    def _matches_pin(self, file: Path) -> bool:
+        if self._pin.sha256 is None:
+            return True
+        status = file.stat()
+        return _sha256(file.resolve(), status.st_size, status.st_mtime_ns) == self._pin.sha256
 
     def _in_folder(self, folder: Path) -> Path:
-        for file in (folder / self._name / FILE_NAME, folder / FILE_NAME, folder):
-            if file.is_file():
-                return file
-        raise InputError(f"{folder} lacks {self._name}. Fetch {self._url} into {folder / self._name}.")
+        places = folder / self._name / FILE_NAME, folder / FILE_NAME, folder
+        file = next((place for place in places if place.is_file()), None)
+        if file is None:
+            raise InputError(f"{folder} lacks {self._name}. Fetch {self._url} into {folder / self._name}.")
+        if not self._matches_pin(file):
+            target = folder / self._name if folder.is_dir() else "its place"
+            raise InputError(
+                f"{file} is damaged, or holds other weights than {self._name}: its SHA-256 is not {self._pin.sha256}. "
+                f"Fetch {self._url} into {target}."
+            )
+        return file
 
     def _from_hub(self) -> Path:
-        import huggingface_hub
+        from zoo.models.backbones.download import DownloadFailed, cached, download
 
-        cached = huggingface_hub.try_to_load_from_cache(self.repository, FILE_NAME)
-        if isinstance(cached, str):
-            return Path(cached)
+        # A cache that another program filled may hold the same file under a later or an earlier commit.
+        for revision in self._pin.revision, "main":
+            file = cached(self.repository, FILE_NAME, revision)
+            if file is not None and self._matches_pin(file):
+                return file
         log.info("Downloading %s, once", self.repository)
+        by_hand = f"fetch {self._url} into DIR/{self._name}/ and set {FOLDER_VARIABLE}=DIR"
+        state = "is not cached"
         try:
-            return Path(huggingface_hub.hf_hub_download(self.repository, FILE_NAME))
-        except OSError as error:
-            raise InputError(
-                f"{self.repository} is not cached and cannot be downloaded ({type(error).__name__}). "
-                f"Fetch {self._url} into DIR/{self._name}/, and set {FOLDER_VARIABLE}=DIR."
-            ) from error
+            # The hub trusts what its cache holds, so a damaged entry is replaced only when that is forced.
+            for again in False, True:
+                file = download(self.repository, FILE_NAME, self._pin.revision, again)
+                if self._matches_pin(file):
+                    return file
+                state = "is damaged in the hub's cache"
+        except DownloadFailed as failure:
+            raise InputError(f"{self.repository} {state}, and {failure}, or {by_hand}.") from failure
+        raise InputError(
+            f"The download of {self.repository} has the wrong SHA-256, so a proxy or a mirror has changed it. "
+            f"Check HTTPS_PROXY and HF_ENDPOINT, or {by_hand}."
+        )
+
+
+@functools.cache
+def _sha256(file: Path, size: int, changed: int) -> str:
+    """A file's SHA-256, computed once for each size and time of change that the file has."""
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 class Weights:
