@@ -1,4 +1,5 @@
 import dataclasses
+import gc
 import json
 import shutil
 import signal
@@ -20,6 +21,7 @@ from zoo.models.streams import StreamModel
 from zoo.training.job import train
 from zoo.training.loop import Diverged
 from zoo.training.objectives import features
+from zoo.training.objectives.claims import remove_unclaimed
 from zoo.training.objectives.ranking import RankingObjective
 from zoo.training.request import new_settings
 from zoo.training.run_folder import RunFolder, Settings
@@ -183,7 +185,9 @@ def test_a_lite_run_with_no_hash_needs_its_saved_model(tmp_path):
 
 
 def test_a_setting_may_name_shipped_weights():
-    settings = new_settings("cvs_lite", None, None, None, {"saliency_weights": "spherical_unet_lite"})
+    settings = new_settings(
+        MODELS["cvs_lite"], "cvs_lite", None, None, None, {"saliency_weights": "spherical_unet_lite"}
+    )
     assert settings.values["saliency_weights"] == "spherical_unet_lite"
 
 
@@ -205,25 +209,46 @@ def test_early_stopping_saves_the_best_epoch_in_float32(plain, small_triplets, t
     assert not np.array_equal(weights[2][4], weights[4][4])
 
 
-def test_frozen_features_are_computed_once_and_dropped_with_their_backbone(small_triplets, tmp_path, monkeypatch):
-    model, records, passes = zoo.create("autocam"), read_manifest(small_triplets), []
+def with_frozen_stream():
+    """A tiny model whose stream is frozen, as a pretrained backbone is. Each call gives it other weights."""
+    model = zoo.create("cvs_c3d", widths=(2, 2, 2, 2), c3d_width=1, k=1)
+    network = StreamModel.of(model).streams[0].network
+    network.trainable = False
+    network.weights[-1].assign(np.random.default_rng().random(network.weights[-1].shape))
+    return model
+
+
+def test_frozen_features_are_computed_once_and_dropped_when_no_run_uses_them(small_triplets, tmp_path, monkeypatch):
+    model, records, passes = with_frozen_stream(), read_manifest(small_triplets), []
     views = features.views
     monkeypatch.setattr(features, "views", lambda *arguments: passes.append(1) or views(*arguments))
     options = MODELS["autocam"].presets["demo"].options
     for _ in range(2):
         objective = RankingObjective(model, records, tmp_path, **options)
-        assert len(list(objective.examples(0))) == objective.size
     assert len(passes) == 2  # One for each split.
     before = set(tmp_path.glob("*/*.bin"))
     whole = (file := min(before)).read_bytes()
     file.write_bytes(whole[: len(whole) // 2 + 1])
     RankingObjective(model, records, tmp_path, **options)
     np.testing.assert_allclose(np.fromfile(file, np.float16), np.frombuffer(whole, np.float16), atol=0.01)
-    model.get_layer("inception").weights[0].assign_add(np.full((3, 3, 3, 32), 0.01))
-    RankingObjective(model, records, tmp_path, **options)
+
+    other = with_frozen_stream()
+    RankingObjective(other, records, tmp_path, **options)
+    assert len(list(objective.examples(0))) == objective.size
+    assert before < set(tmp_path.glob("*/*.bin"))
+    del objective
+    gc.collect()
+    RankingObjective(other, records, tmp_path, **options)
     after = set(tmp_path.glob("*/*.bin"))
     assert len(after) == 2
     assert not before & after
+
+
+def test_a_killed_run_leaves_no_claim_on_its_features(tmp_path):
+    for name in "old.bin", "old.bin.0123.claim":
+        (tmp_path / name).touch()
+    remove_unclaimed(tmp_path, "*.bin")
+    assert not list(tmp_path.glob("old*"))
 
 
 def test_a_damaged_shard_is_named(small_triplets, tmp_path):

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import os
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from tfrecords.triplets.index import ViewIndex
 from tfrecords.triplets.reading import decode_clip, views
 from zoo.models.loading import digest
 from zoo.models.streams import Stream
+from zoo.training.objectives.claims import claim, remove_unclaimed
 
 BATCH = 16
 
@@ -24,7 +26,8 @@ BATCH = 16
 class FeatureFile:
     """One row for each view of a split: a frozen stream's features, or the resampled clip of one that trains.
 
-    The file's name is a hash of the records and the frozen weights, and files under other hashes are dropped.
+    The file's name is a hash of the records and the frozen weights, and a file under another hash is removed unless
+    a run is using it.
     """
 
     def __init__(self, stream: Stream, records: Manifest, split: str, cache: Path) -> None:
@@ -43,13 +46,13 @@ class FeatureFile:
     def missing_bytes(self) -> int:
         return (self._count - self._rows_done()) * self._row_bytes
 
-    def drop_others(self) -> None:
-        for file in set(self.path.parent.glob("*.bin")) - {self.path}:
-            file.unlink(missing_ok=True)
+    def claim(self) -> None:
+        """Keep other runs from removing this file for as long as this object lives."""
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        weakref.finalize(self, claim(self.path))
 
     def compute(self) -> None:
         """Add the rows that the file lacks. Another run that wants the same file waits its turn."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.path.with_name(".lock")):
             if self.missing_bytes:
                 self._append(self._rows_done())
@@ -96,7 +99,9 @@ class FeatureFile:
 def compute_all(files: list[FeatureFile], cache: Path) -> None:
     """Fill the cache, or refuse at once if it would not fit."""
     for file in files:
-        file.drop_others()
+        file.claim()
+    for file in files:
+        remove_unclaimed(file.path.parent, "*.bin")
     check_space(cache, sum(file.missing_bytes for file in files), "The cached features (see --cache)")
     for file in files:
         file.compute()
