@@ -13,6 +13,7 @@ from zoo.models.loading import is_shipped, locate
 from zoo.models.presets import Preset
 from zoo.models.registry import Entry
 from zoo.training.run_folder import Settings
+from zoo.training.unused_settings import refuse_unused
 
 FREE_ON_RESUME = ("epochs", "patience", "micro_batch")
 
@@ -41,7 +42,9 @@ def new_settings(
     if refused := fixed & changes.keys():
         raise InputError(f"{min(refused)} cannot be set with --from, which keeps the trained model's shape.")
     values = {name: value for name, value in chosen.settings().items() if name not in fixed}
-    return Settings(model, preset, _records(data), None, _start(start), values)
+    settings = Settings(model, preset, _records(data), None, _start(start), values)
+    refuse_unused(changes.keys(), values, settings.data, settings.start)
+    return settings
 
 
 def resumed_settings(
