@@ -16,6 +16,7 @@ BLACK = 20
 THIN = 0.02
 """A bar at a side that covers at most this share of the width is a line, and needs no twin."""
 
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _WIDEST = 0.45
 _LEAST_STEP = 4
 """Grey levels by which a picture must be brighter than its bar."""
@@ -44,6 +45,10 @@ class Bars:
     def inside(self, size: Size) -> Size:
         """The size of a picture of `size` without these bars."""
         return size[0] - self.left - self.right, size[1] - self.top - self.bottom
+
+    def around(self, size: Size) -> Size:
+        """The size of a picture of `size` with these bars added."""
+        return size[0] + self.left + self.right, size[1] + self.top + self.bottom
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ def has_black_edge(with_rows: np.ndarray, with_columns: np.ndarray) -> bool:
 
 def _line_levels(pictures: Sequence[np.ndarray]) -> np.ndarray:
     """The grey level of each row: its upper quartile, which a logo in a bar leaves alone, in the median frame."""
-    greys = (picture @ np.float32([0.299, 0.587, 0.114]) for picture in pictures)
+    greys = (picture @ _LUMA for picture in pictures)
     levels = [np.percentile(grey, 75, axis=1) for grey in greys]
     not_faded = [frame for frame in levels if np.ptp(frame) >= _LEAST_STEP]
     return np.median(not_faded or levels, axis=0)

@@ -81,7 +81,8 @@ def _bars_outside(layout: Layout, previews: Previews, bars: Bars) -> Bars:
     sides = Bars(bars.left, bars.right)
     if _has_aspect(sides.inside(previews.size), layout.aspect):
         return sides
-    if any(_has_aspect(bars.inside(previews.size), aspect) for aspect in (layout.aspect, *_SQUEEZED_ASPECTS)):
+    aspects = [layout.aspect] if _has_aspect(previews.size, layout.aspect) else [layout.aspect, *_SQUEEZED_ASPECTS]
+    if any(_has_aspect(bars.inside(previews.size), aspect) for aspect in aspects):
         return bars
     if not sides or layout.span[0] < 360:
         return Bars()

@@ -111,8 +111,7 @@ class Track:
         if not self.bars:
             return frame
         bars, frame = self.bars, planar(frame)
-        whole_width = bars.left + self.size[0] + bars.right
-        whole_height = bars.top + self.size[1] + bars.bottom
+        whole_width, whole_height = bars.around(self.size)
         # Everything goes by shares of the whole, since colour planes are smaller and a stream may change its size.
         width, height = self.orientation.size((frame.width, frame.height))
         size = max(1, self.size[0] * width // whole_width), max(1, self.size[1] * height // whole_height)

@@ -9,6 +9,8 @@ from support.videos import difference, flat_scene, make_picture, make_video, rea
 from pano360 import Keyframe, Plan, Shot, project, render
 from pano360.errors import InputError
 from pano360.source import open_flat, open_source
+from tfrecords.gaze import ready_maps
+from tfrecords.gaze.options import GazeOptions
 from tfrecords.triplets.footage import Footage, FootageOptions
 
 LETTERBOX = (16, 16)
@@ -97,6 +99,8 @@ def test_half_a_sphere_padded_to_a_whole_one_keeps_its_place(tmp_path):
     image = framed(SPHERE[:, 128:384], columns=(128, 128))
     assert_shows(open_source(clip(tmp_path, image, tag=sphere_tag())), image, tmp_path)
     assert_shows(open_source(clip(tmp_path, image), "180"), image, tmp_path)
+    most = framed(SPHERE[:, 28:-28], columns=(28, 28))  # What is lit happens to be 16:9.
+    assert open_source(clip(tmp_path, most, tag=sphere_tag())).track.size == (512, 256)
 
 
 @pytest.mark.parametrize("level", [0, 16, 255])
@@ -116,3 +120,15 @@ def test_records_of_a_letterboxed_sphere_are_those_of_the_sphere(tmp_path):
         return list(Footage.open(str(folder), "a.png", "panoramas", FootageOptions(views=2)).records([]))
 
     np.testing.assert_equal(records(tmp_path / "barred", BARRED["letterbox"]), records(tmp_path / "plain", SPHERE))
+
+
+def test_a_ready_map_fits_a_letterboxed_sphere_with_or_without_the_bars(tmp_path):
+    heat = np.zeros_like(SPHERE)
+    heat[20:40, 100:130] = 255
+    for folder in "images", "maps":
+        (tmp_path / folder).mkdir()
+    for name, stored in ("a.png", heat), ("b.png", framed(heat, LETTERBOX)):
+        make_picture(tmp_path / "images" / name, BARRED["letterbox"])
+        make_picture(tmp_path / "maps" / name, stored)
+    plain, barred = (next(stimulus.frames()) for stimulus in ready_maps.stimuli(tmp_path, GazeOptions()))
+    np.testing.assert_array_equal(barred.truth((64, 128)), plain.truth((64, 128)))

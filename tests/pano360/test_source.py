@@ -13,6 +13,7 @@ from pano360.errors import InputError
 from pano360.segments import sample_frames
 from pano360.source import media_files, open_flat, open_source
 from pano360.source.decoding import Decoder
+from pano360.source.nal_units import is_below_top_layer
 
 ENCODINGS = {
     "h264.mp4": {},
@@ -58,6 +59,10 @@ def test_a_seek_decodes_an_hevc_frame_that_only_a_higher_layer_refers_to(tmp_pat
     with Decoder(source.track) as decoder:
         in_order = [source.present(frame.picture, source.size) for frame in decoder.frames(0)]
     assert middle and len(in_order) == 24
+    with av.open(path) as container:
+        codec = container.streams.video[0].codec_context
+        protected = [packet.pos + 4 for packet in container.demux() if is_below_top_layer(packet, codec)]
+        assert set(middle) < set(protected) and len(protected) < 24
     for index in range(12):
         np.testing.assert_array_equal(source.picture(index / 10), in_order[index])
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.source import media_files, open_source
+from pano360.source import Source, media_files, open_source
 from tfrecords.gaze.options import GazeOptions
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.stimulus import Stimulus
@@ -33,7 +33,8 @@ def stimuli(source: Path, options: GazeOptions) -> Iterator[Stimulus | str]:
             yield str(error)
             continue
         name = path.relative_to(source / "images").as_posix()
-        yield Stimulus.of(name, picture, options, Points.of(), (maps[stem],), functools.partial(read_map, maps[stem]))
+        read = functools.partial(_map_of_sphere, maps[stem], picture)
+        yield Stimulus.of(name, picture, options, Points.of(), (maps[stem],), read)
 
 
 def checked(heat: np.ndarray, path: Path) -> np.ndarray | None:
@@ -54,8 +55,21 @@ def _by_stem(folder: Path) -> dict[Path, Path]:
     return found
 
 
-def read_map(path: Path, time: float = 0.0) -> np.ndarray:
-    """A grey picture as a map, the same at any time."""
+def _map_of_sphere(path: Path, picture: Source, time: float) -> np.ndarray:
+    """A still's map, the same at any time. One that has the shape of the picture with its bars loses them too."""
+    heat, bars = read_map(path), picture.track.bars
+    width, height = picture.track.size
+    whole_width, whole_height = bars.around(picture.track.size)
+    rows, columns = heat.shape
+    if abs(columns / rows - whole_width / whole_height) >= abs(columns / rows - width / height):
+        return heat
+    top, bottom = (round(edge * rows / whole_height) for edge in (bars.top, bars.top + height))
+    left, right = (round(edge * columns / whole_width) for edge in (bars.left, bars.left + width))
+    return heat[top:bottom, left:right]
+
+
+def read_map(path: Path) -> np.ndarray:
+    """A grey picture as a map. OpenCV reads it, since Pillow keeps only 8 bits of a 16-bit file saved as RGB."""
     try:
         heat = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
     except (OSError, cv2.error):
