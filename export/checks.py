@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -12,7 +13,9 @@ from export.samples import first_item, sample
 from pano360.errors import InputError
 from serving import tensors
 from serving.session import GraphError, Session, read_meta_graph
+from zoo.models.keras_settings import seeded_initializers, standard_keras
 
+BATCH = 2
 TOLERANCE = 1e-4
 """Of an output's largest value, or of 1 if that is more."""
 CHOICES = ("best_view", "candidate_views")
@@ -52,27 +55,57 @@ def check_graph(folder: Path) -> None:
         if function.signature.name.startswith("__inference__traced_"):
             continue  # TensorFlow's own functions that save and restore, which it places on the CPU.
         for node in function.node_def:
-            compiled = node.op.startswith("Xla") or ("_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b)
-            if node.op in PYTHON_OPS or compiled or node.device:
-                need = "XLA" if compiled else "Python" if node.op in PYTHON_OPS else f"the device {node.device}"
+            if need := _special_need(node):
                 raise InputError(f"The model cannot be served: its step {node.name} needs {need}.")
 
 
+def _special_need(node: Any) -> str | None:
+    if node.op.startswith("Xla") or ("_XlaMustCompile" in node.attr and node.attr["_XlaMustCompile"].b):
+        return "XLA"
+    if node.op in PYTHON_OPS:
+        return "Python"
+    return f"the device {node.device}" if node.device else None
+
+
 def check_results(graph: Graph, folder: Path) -> None:
-    """Run each signature as the server would, and refuse results that are not the Keras model's."""
-    # On a GPU, TensorFloat-32 alone would exceed the tolerance.
+    """Run the model's signatures as the server would, and refuse results that are not the Keras model's.
+
+    A variant that takes files differs from its source only in decoding them. So each way to decode is run once.
+    """
+    decodings = set()
     try:
+        # On a GPU, TensorFloat-32 alone would exceed the tolerance.
         session = Session(folder, gpu=False)
-        for source, twin in graph.twins.items():
-            inputs = sample(graph.signatures[source].inputs, 2)
-            with tf.device("CPU"):
-                expected = {key: np.asarray(value) for key, value in twin(inputs, training=False).items()}
-            _compare(source, session.run(source, inputs), expected, 2)
+        for source, keras_signature in graph.keras_signatures.items():
+            inputs = sample(graph.signatures[source].inputs, BATCH)
+            expected = _results(keras_signature, inputs)
+            _compare(source, session.run(source, inputs), expected, BATCH)
             for name, signature in graph.signatures.items():
-                if signature.source == source != name:
+                if signature.source != source:
+                    continue
+                files = {key: spec for key, spec in signature.inputs.items() if spec.dtype == tf.string}
+                decoding = tuple((spec.shape.rank, inputs[key].shape) for key, spec in files.items())
+                if decoding and decoding not in decodings:
+                    decodings.add(decoding)
                     _compare(name, session.run(name, first_item(graph, signature)), expected, 1)
     except GraphError as error:
         raise InputError(f"The export fails in a session: {str(error).splitlines()[0]}") from error
+
+
+def check_keras_file(model: keras.Model, file: Path, size: tuple[int, int]) -> None:
+    """Load a file as an app would, and refuse results that are not those of `model`, on a panorama of `size`."""
+    try:
+        with seeded_initializers(0), standard_keras():
+            loaded = keras.models.load_model(file)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Keras cannot load the export again: {str(error).splitlines()[0][:300]}") from error
+    (panorama,) = sample({"panorama": tf.TensorSpec((None, *size, 3), tf.uint8)}, 1).values()
+    _compare("the Keras file", _results(loaded, panorama), _results(model, panorama), 1)
+
+
+def _results(model: keras.Model, inputs: Any) -> dict[str, np.ndarray]:
+    with tf.device("CPU"):
+        return {key: np.asarray(value) for key, value in model(inputs, training=False).items()}
 
 
 def _compare(name: str, found: Mapping[str, np.ndarray], expected: Mapping[str, np.ndarray], batch: int) -> None:

@@ -1,4 +1,4 @@
-"""The signatures of an export: the model's own, their twins that take picture files, its identity and its spec."""
+"""The signatures of an export: the model's own, their variants that take picture files, its identity and its spec."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -18,10 +18,13 @@ from zoo.models.spec import spec_of
 
 Specs = Mapping[str, tf.TensorSpec]
 
+VIEW_OUTPUTS = ("best_view", "best_score")
+"""What the signature `view` keeps of `search`, whose whole reply is megabytes long."""
+
 
 @dataclass(frozen=True)
 class Signature:
-    """One way to call an export. `source` names the model's own signature whose results it gives."""
+    """One way to call an export. `source` names the model's own signature whose results it gives, or some of them."""
 
     inputs: Specs
     function: Any
@@ -32,25 +35,29 @@ class Graph:
     """A model traced for export.
 
     Attributes:
-        twins: The Keras models behind the model's own signatures.
+        keras_signatures: The model's own signatures, as Keras models.
         signatures: Everything that is exported.
     """
 
     @standard_keras(needs_tensorflow=True)
     def __init__(self, model: keras.Model) -> None:
-        self.twins = signatures_of(model)
+        self.keras_signatures = signatures_of(model)
         self.signatures = {
             IDENTITY_SIGNATURE: _constant("weights_sha256", digest(model)),
             SPEC_SIGNATURE: _constant("spec", json.dumps(spec_of(model).to_data())),
         }
-        for name, twin in self.twins.items():
-            self.signatures |= _variants(name, twin)
+        for name, keras_signature in self.keras_signatures.items():
+            self.signatures |= _variants(name, keras_signature)
+        for name, signature in list(self.signatures.items()):
+            if signature.source == "search":
+                self.signatures.setdefault(name.replace("search", "view"), _abridged(signature, VIEW_OUTPUTS))
 
     def save(self, folder: Path) -> None:
         # Saving Keras objects stores their variables twice, and the server then restores the copies that the graph
         # does not read. So only the TensorFlow variables inside them are tracked.
         module = tf.Module()
-        module.weights = list({id(v): v.value for twin in self.twins.values() for v in twin.variables}.values())
+        variables = {id(variable): variable for each in self.keras_signatures.values() for variable in each.variables}
+        module.weights = [variable.value for variable in variables.values()]
         functions = {name: signature.function for name, signature in self.signatures.items()}
         options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
         tf.saved_model.save(module, str(folder), functions, options)
@@ -61,10 +68,11 @@ def is_picture(spec: tf.TensorSpec) -> bool:
     return spec.dtype == tf.uint8 and spec.shape.rank in (4, 5) and spec.shape[-1] == 3
 
 
-def _variants(name: str, twin: keras.Model) -> dict[str, Signature]:
-    specs = {key: tf.TensorSpec(tensor.shape, tensor.dtype, key) for key, tensor in twin.input.items()}
+def _variants(name: str, model: keras.Model) -> dict[str, Signature]:
+    """A signature as it is, with one picture file for each item, and with a file for each frame of a clip."""
+    specs = {key: tf.TensorSpec(tensor.shape, tensor.dtype, key) for key, tensor in model.input.items()}
     # Traced once, so that the file holds one copy for all variants.
-    network = tf.function(lambda inputs: twin(inputs, training=False), input_signature=[specs], autograph=False)
+    network = tf.function(lambda inputs: model(inputs, training=False), input_signature=[specs], autograph=False)
     pictures = {key: spec for key, spec in specs.items() if is_picture(spec)}
 
     def from_files(inputs: dict[str, tf.Tensor]) -> Any:
@@ -72,9 +80,9 @@ def _variants(name: str, twin: keras.Model) -> dict[str, Signature]:
 
     stills = {key: tf.TensorSpec([None], tf.string, key) for key in pictures}
     clips = {
-        key: tf.TensorSpec(s.shape[:2], tf.string, key)
-        for key, s in pictures.items()
-        if s.shape[1:-3].num_elements() > 1
+        key: tf.TensorSpec(spec.shape[:2], tf.string, key)
+        for key, spec in pictures.items()
+        if spec.shape.rank == 5 and spec.shape[1] > 1
     }
     variants = {name: _signature(network, specs, name)}
     if stills:
@@ -91,6 +99,17 @@ def _pixels(files: tf.Tensor, spec: tf.TensorSpec) -> tf.Tensor:
     if len(shape) == 4 and files.shape.rank == 1:
         pixels = tf.tile(pixels[:, None], [1, shape[0], 1, 1, 1])
     return tf.reshape(pixels, [-1, *shape])
+
+
+def _abridged(whole: Signature, outputs: tuple[str, ...]) -> Signature:
+    """A signature that calls `whole`, and returns only these outputs."""
+
+    def some(**inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        results = whole.function(**inputs)
+        return {name: results[name] for name in outputs}
+
+    function = tf.function(some, autograph=False).get_concrete_function(**whole.inputs)
+    return Signature(whole.inputs, function, whole.source)
 
 
 def _constant(name: str, text: str) -> Signature:

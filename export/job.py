@@ -63,8 +63,6 @@ def export_model(model: ModelLike, out: PathLike = "models", name: str | None = 
                 check_signatures(graph, earlier[max(earlier)])
             version = next_version(root, base.name, config.labels(base.name))
             folder = base / str(version)
-            for killed in base.glob(".partial-*"):
-                shutil.rmtree(killed)
             try:
                 _write_version(graph, folder, shipped)
                 config.add(base.name, version, label)

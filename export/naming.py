@@ -12,8 +12,7 @@ import numpy as np
 from pano360.errors import InputError
 from pano360.support.command import log
 from serving.folder import VARIABLES_PREFIX
-from zoo.models.loading import ModelLike, load, name_of
-from zoo.models.registry import MODELS
+from zoo.models.loading import ModelLike, is_shipped, load, name_of
 
 if TYPE_CHECKING:
     import keras
@@ -26,8 +25,8 @@ SHIPPED_FILE = "assets.extra/shipped_model"
 def shipped_name(model: ModelLike) -> str | None:
     """Which shipped model this is, if any. A run folder or a file is never one."""
     if isinstance(model, str | os.PathLike):
-        return model if isinstance(model, str) and _is_shipped(model) else None
-    if not _is_shipped(model.name):
+        return str(model) if is_shipped(model) else None
+    if not is_shipped(model.name):
         return None
     return model.name if _contents(model.get_weights()) == _contents(load(model.name).get_weights()) else None
 
@@ -35,8 +34,8 @@ def shipped_name(model: ModelLike) -> str | None:
 def default_name(model: ModelLike, shipped: str | None) -> str:
     """The name of the shipped model, the run folder or the file, with a suffix if only a shipped model may have it."""
     name = shipped or name_of(model)
-    if shipped is None and _is_shipped(name):
-        log.info("This is not the shipped %s, so it is served as %s%s", name, name, TUNED_SUFFIX)
+    if shipped is None and is_shipped(name):
+        log.info("This is not the shipped %s, so it is exported as %s%s", name, name, TUNED_SUFFIX)
         return name + TUNED_SUFFIX
     return name
 
@@ -54,10 +53,6 @@ def check_succession(network: "keras.Model", shipped: str | None, last: Path) ->
         raise InputError(f"{last} is a shipped model, and this is not. {advice}")
     if shipped is not None and not marked and not _holds_weights(last, network):
         raise InputError(f"{last} is not the shipped {shipped}, and may be a model of your own. {advice}")
-
-
-def _is_shipped(name: str) -> bool:
-    return name in MODELS and bool(MODELS[name].weights)
 
 
 def _holds_weights(folder: Path, network: "keras.Model") -> bool:

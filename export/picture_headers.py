@@ -55,8 +55,8 @@ def orientation(file: tf.Tensor, is_jpeg: tf.Tensor) -> tuple[tf.Tensor, tf.Tens
 def _png_size(file: tf.Tensor) -> tf.Tensor:
     fields = tf.io.decode_raw(tf.strings.substr(file, len(PNG_START), 8), tf.uint8, fixed_length=8)
     digits = tf.reshape(tf.cast(fields, tf.int64), (2, 4))
-    width_and_height = tf.reduce_sum(digits * [1 << 24, 1 << 16, 1 << 8, 1], axis=1)
-    return tf.reverse(width_and_height, [0])
+    width, height = tf.unstack(tf.reduce_sum(digits * [1 << 24, 1 << 16, 1 << 8, 1], axis=1))
+    return tf.stack([height, width])
 
 
 def _require(condition: tf.Tensor, message: list, value: tf.Tensor) -> tf.Tensor:

@@ -1,7 +1,5 @@
 """Changes to the versions that a models folder already holds: labels, removal, and the numbers that are used up."""
 
-import shutil
-import tempfile
 from pathlib import Path
 
 from filelock import FileLock
@@ -9,6 +7,7 @@ from filelock import FileLock
 from pano360.errors import InputError
 from pano360.support.lock import LOCK_FILE
 from pano360.support.outputs import PathLike, naming_failure
+from pano360.support.partials import partial_path
 from serving.folder import GRAPH_FILE, MODELS_CONFIG, check_exports, exports_in, versions_in
 from serving.names import ModelName, check_label, check_name
 
@@ -103,9 +102,9 @@ def _delete_version(root: Path, folder: Path) -> None:
     with naming_failure(folder):
         record.parent.mkdir(parents=True, exist_ok=True)
         record.touch()
-        hidden = Path(tempfile.mkdtemp(prefix=".partial-", dir=folder.parent))
-        folder.rename(hidden / folder.name)
-        shutil.rmtree(hidden)
+        with partial_path(folder.parent, "") as hidden:
+            hidden.mkdir()
+            folder.rename(hidden / folder.name)
 
 
 def _unknown(served: str, form: str, root: Path) -> InputError:

@@ -20,6 +20,7 @@ from layers.sliding_window import SlidingWindow
 from layers.spherical_losses import spherical_mse
 from layers.spherical_pooling import SphericalMaxPooling
 from layers.spherical_resize import SphericalResize
+from layers.still_resampler import StillResampler
 from layers.view_refinement import ViewRefinement
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "SphericalCrownConv",
     "SphericalMaxPooling",
     "SphericalResize",
+    "StillResampler",
     "ViewPrior",
     "ViewRefinement",
     "auc_judd",

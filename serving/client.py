@@ -48,7 +48,7 @@ class Client:
     """One version of a served model. Any number of threads may share it.
 
         with Client("localhost:8500", "cvs_fusion@stable") as client:
-            view = client.predict("search_bytes", panorama=[jpeg])["best_view"]
+            view = client.predict("view_bytes", panorama=[jpeg])["best_view"]
 
     Args:
         server: HOST:PORT, grpcs://HOST:PORT for TLS, or unix:/PATH.

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.resampling import evenly_spread
+from pano360.resampling import evenly_spread, resize_picture
 
 
 def fit(name: str, value: Any, shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
@@ -38,5 +37,5 @@ def _resample(batch: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     fitted = np.empty((len(clips), count, height, width, 3), np.uint8)
     for clip, frames in zip(clips, fitted, strict=True):
         for pick in np.unique(picks):
-            frames[picks == pick] = cv2.resize(clip[pick], (width, height), interpolation=cv2.INTER_AREA)
+            frames[picks == pick] = resize_picture(clip[pick], (width, height))
     return fitted.reshape(-1, *shape)

@@ -58,7 +58,8 @@ def test_versions_count_up_and_the_settings_keep_what_others_wrote(tmp_path):
     (root / "models.config").write_bytes(FOREIGN.encode())
     first = export_model(toy(1), root, label="stable").rename(root / "toy/9")
     (root / "batching.config").write_text("max_batch_size { value: 1 }")
-    (root / "toy/.partial-killed").mkdir()
+    (root / "toy/.partial-0123456789ab").mkdir()
+    os.utime(root / "toy/.partial-0123456789ab", (0, 0))
     before = contents(first)
     with ThreadPoolExecutor(2) as threads:
         exports = [threads.submit(export_model, toy(2), root, label=label) for label in ("stable", "canary")]
@@ -128,7 +129,7 @@ def test_a_version_is_hidden_until_checked_and_has_a_warm_up_for_each_signature(
     seen, check = [], checks.check_results
     monkeypatch.setattr(checks, "check_results", lambda *a: (check(*a), seen.extend((tmp_path / "toy").iterdir())))
     folder = export_model(toy(), tmp_path)
-    assert [path.name[0] for path in seen] == ["."]
+    assert {path.name[0] for path in seen} == {"."}
     session, warmed = Session(folder), set()
     for record in tf.data.TFRecordDataset(str(folder / WARMUP_FILE)):
         request = PredictionLog.FromString(record.numpy()).predict_log.request
@@ -162,7 +163,7 @@ def test_a_model_that_a_server_cannot_run_is_not_published(tmp_path, step, cause
 def test_an_export_that_reloads_only_in_python_is_not_published(tmp_path, monkeypatch):
     def save_keras_objects(graph, folder):
         functions = {name: signature.function for name, signature in graph.signatures.items()}
-        tf.saved_model.save(graph.twins["serving_default"], str(folder), functions)
+        tf.saved_model.save(graph.keras_signatures["serving_default"], str(folder), functions)
         assert "serving_default" in tf.saved_model.load(str(folder)).signatures
 
     monkeypatch.setattr(Graph, "save", save_keras_objects)

@@ -9,6 +9,10 @@ from support.served import encoded, pictures
 
 from export.pictures import decode_all, shrink
 from layers.clip_resampler import resize
+from layers.still_resampler import StillResampler
+from pano360.resampling import resize_picture
+from zoo.inference.panoramas import Panorama
+from zoo.synthetic.dancer_scenes import Scene
 
 SIZE = (48, 64)
 PICTURE = pictures((192, 256, 3))
@@ -33,8 +37,20 @@ def as_pillow_shows(file):
 @pytest.mark.parametrize("shape", [SIZE, (1, 1), (20, 31), (97, 129), (500, 1001), (700, 5)])
 def test_shrinking_is_the_models_own_filter(shape):
     picture = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
-    found = shrink(tf.constant(picture), tf.constant(SIZE), tf.constant(shape, tf.float32)).numpy()
-    np.testing.assert_allclose(found, resize(picture.astype("float32"), *SIZE), atol=0.51)
+    exact = resize(picture.astype("float32"), *SIZE)
+    in_an_export = shrink(tf.constant(picture), tf.constant(SIZE), tf.constant(shape, tf.float32))
+    in_a_keras_file = StillResampler(SIZE)(picture[None])[0]
+    for found in (in_an_export, in_a_keras_file, resize_picture(picture, SIZE[::-1])):
+        np.testing.assert_allclose(found, exact, atol=0.51)
+
+
+def test_python_gives_a_model_the_pixels_that_an_export_does(tmp_path):
+    panorama = next(Scene(0).frames(None, (512, 256), np.zeros(1)))
+    (tmp_path / "still.png").write_bytes(encoded(panorama))
+    for image in (panorama, tmp_path / "still.png"):
+        differences = np.abs(Panorama.of(image).picture(SIZE[::-1]) - decode(encoded(panorama)))
+        assert differences.max() <= 1
+        assert differences.mean() < 1e-3
 
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg"])

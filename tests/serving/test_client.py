@@ -48,7 +48,9 @@ def test_a_version_or_label_follows_the_name(toy_server, model, version):
 def test_frames_of_any_size_and_number_are_fitted(client):
     clip = clips(1)
     large = clip.repeat(3, 1).repeat(2, 2).repeat(2, 3)
-    np.testing.assert_allclose(client.predict("serving_default", clip=large)["score"], scores(2, clip), atol=1e-4)
+    files = [[encoded(frame) for frame in large[0, 1::3]]]
+    expected = client.predict("serving_default_frames_bytes", clip=files)["score"]
+    np.testing.assert_allclose(client.predict("serving_default", clip=large)["score"], expected, atol=1e-4)
     still = client.predict("serving_default", clip=clip[:, :1])["score"]
     np.testing.assert_allclose(still, scores(2, clip[:, :1]), atol=1e-4)
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from pano360.errors import InputError
 from pano360.layouts import Coverage
+from pano360.resampling import resize_picture
 from pano360.shapes import Size, check_size
 from pano360.source import open_source
 from pano360.support.outputs import PathLike
@@ -16,7 +16,7 @@ from pano360.support.outputs import PathLike
 
 @dataclass(frozen=True)
 class Panorama:
-    """`picture(size)` gives it as equirectangular RGB uint8."""
+    """`picture(size)` gives it as equirectangular RGB uint8, resized with the filter that exported models use."""
 
     picture: Callable[[Size], np.ndarray]
     coverage: Coverage
@@ -31,6 +31,8 @@ class Panorama:
                     "zoo.find_highlights or zoo.gaze.job.write_saliency. "
                     "For a frame, give pano360.open_source(path).picture(time)."
                 )
+            if source.sphere is not None and source.sphere.is_plain:
+                return cls(lambda size: resize_picture(source.picture(), size), source.coverage)
             return cls(lambda size: source.picture(size=size), source.coverage)
         pixels = np.asarray(image)
         if pixels.ndim != 3 or pixels.shape[2] != 3:
@@ -42,4 +44,4 @@ class Panorama:
             if not -0.5 < low <= high < 255.5 or 0 < high <= 1:
                 raise InputError(f"A panorama's values go from 0 to 255, and these go from {low:g} to {high:g}.")
             pixels = np.rint(pixels).astype(np.uint8)
-        return cls(lambda size: cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), Coverage())
+        return cls(lambda size: resize_picture(pixels, size), Coverage())
