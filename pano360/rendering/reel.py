@@ -42,6 +42,8 @@ class Reel:
         self._sound_formats = {path: find_sound_format(source) for path, source in with_sound.items()}
         self.has_sound = bool(with_sound)
         self.rate = reel_rate(plan.shots, sources)
+        # A plan of one source shows the frames that start in each shot. Several sources share no grid of frames.
+        self._frame_counts = [None] * len(plan.shots) if plan.source else frame_counts(plan.shots, self.rate)
 
     def picture(self) -> np.ndarray:
         """The first shot's first view, as RGB uint8."""
@@ -51,33 +53,34 @@ class Reel:
 
     def frames(self) -> Frames:
         """Every frame of the video."""
-        shots = self._plan.shots
-        # A plan of one source shows each shot's own frames. With several rates, no frames are a shot's own.
-        counts: Sequence[int | None] = [None] * len(shots) if self._plan.source else frame_counts(shots, self.rate)
+        runs = itertools.groupby(range(len(self._sources)), lambda index: id(self._sources[index]))
         with contextlib.closing(Soundtrack(self.rate)) as soundtrack:
-            for _, group in itertools.groupby(range(len(shots)), lambda index: id(self._sources[index])):
-                indices = list(group)
-                if indices[0]:
+            for number, (_, indices) in enumerate(runs):
+                if number:
                     gc.collect()  # The last source's camera refers to itself, and holds pixel maps of many megabytes.
-                counted_shots = [(shots[index], counts[index]) for index in indices]
-                yield from self._frames_of(self._sources[indices[0]], counted_shots, soundtrack)
+                yield from self._frames_of(list(indices), soundtrack)
 
-    def _frames_of(self, source: Source, shots: Sequence[tuple[Shot, int | None]], soundtrack: Soundtrack) -> Frames:
-        """The frames of consecutive shots of one source, each given with its number of frames."""
+    def _frames_of(self, indices: list[int], soundtrack: Soundtrack) -> Frames:
+        """The frames of consecutive shots of one source, given by their places in the plan."""
+        source = self._sources[indices[0]]
         camera, sound_format = Camera(source, self._size), self._sound_formats.get(source.path)
         soundtrack.cut_to(SoundReader(source, sound_format) if sound_format else None)
         gain, reached = 0.0, None
         with Decoder(source.track) as decoder:
-            for shot, count in shots:
+            for index in indices:
+                shot, count = self._plan.shots[index], self._frame_counts[index]
                 if sound_format and self._plan.loudness is not None:
                     goes_on = reached is not None and abs(shot.start - reached) <= SLACK
                     # A reader of its own, since a seek in the soundtrack's could be heard where shots adjoin.
                     with SoundReader(source, sound_format) as reader:
                         gain = yield from shot_gain(reader, shot, self._plan.loudness, gain if goes_on else None)
                 reached = shot.end
-                for time, picture in shot_frames(decoder, shot, self.rate, count):
+                silence_follows = any(not other.track.has_sound for other in self._sources[index + 1 : index + 2])
+                for number, (time, picture) in enumerate(shot_frames(decoder, shot, self.rate, count), 1):
                     view = self._view(shot, time)
                     sound = soundtrack.next_frame(time, view, gain) if self.has_sound else None
+                    if sound is not None and silence_follows and number == count:
+                        sound = soundtrack.end_with(sound)
                     yield camera.video_frame(picture, view), sound
 
     def _view(self, shot: Shot, time: float) -> View:

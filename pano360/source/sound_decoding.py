@@ -93,8 +93,10 @@ class SoundDecoder:
     def _frames(self, time: float) -> Iterator[av.AudioFrame]:
         track = self._track
         if time > _PRE_ROLL:
+            # Every container can seek by its video track, while some have no index of their sound.
+            video = self._container.streams[track.index]
             try:
-                self._container.seek(round((time - _PRE_ROLL + track.origin) * av.time_base))
+                self._container.seek(round((time - _PRE_ROLL + track.origin) / track.tick), stream=video)
             except av.FFmpegError as error:
                 raise damaged(track.path, time) from error
         elif self._position is not None:

@@ -51,6 +51,11 @@ class Soundtrack:
         self._latest = first + count, mix
         return _crossfade(leaving, mix @ samples)
 
+    def end_with(self, sound: np.ndarray) -> np.ndarray:
+        """The latest frame's sound, faded out, so that none of it runs on into the next frame."""
+        self._latest = None
+        return fade_out(sound)
+
     def close(self) -> None:
         if self._reader:
             self._reader.close()

@@ -106,6 +106,13 @@ def test_each_shot_is_read_in_its_own_layout_and_heard_in_its_own_way(tmp_path):
     assert np.abs(np.diff(sound)).max() < 2 * 0.4 * 2 * np.pi * 440 / 48000
 
 
+def test_sound_fades_out_before_a_source_that_has_none(tmp_path):
+    loud = make_video(tmp_path / "a.mp4", footage(1), sound=tone(1, 113))
+    mute = make_video(tmp_path / "b.mp4", footage(0.5))
+    sound = read_sound(trip(tmp_path, [held(loud, 0, 0.5), held(mute, 0, 0.5)]))
+    assert np.abs(sound[:, 24000:]).max() < 0.02 and np.abs(sound[:, 23000:23500]).max() > 0.35
+
+
 def test_stills_make_a_silent_video_and_roll_is_rendered(tmp_path):
     one, other = (make_picture(tmp_path / f"{seed}.png", scene(seed=seed)) for seed in (0, 1))
     rolled = Shot(0, 0.1, [Keyframe(0, 20, 10, 90, roll=30)], source=other)
