@@ -8,12 +8,14 @@ from tfrecords.manifest import TRAIN, VALIDATION, Manifest
 
 
 def share(text: str) -> float:
+    """Parse an argument that is a fraction, at least 0 and below 1."""
     if not 0 <= float(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} is not at least 0 and below 1")
     return float(text)
 
 
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
+    """Add --out, --validation and --beam."""
     parser.add_argument("--out", required=True, metavar="DIR", help="a new folder for the records")
     parser.add_argument(
         "--validation", type=share, default=0.15, metavar="SHARE", help="share of sources held out (0.15)"

@@ -1,4 +1,4 @@
-"""A look into a folder of records."""
+"""A contact sheet of a folder of records."""
 
 import math
 import pkgutil
@@ -14,7 +14,8 @@ SHEET_WIDTH = 1536
 
 def contact_sheet(manifest: Manifest) -> np.ndarray:
     """An RGB picture of some of the records."""
-    pictures = pkgutil.resolve_name(f"tfrecords.{manifest.kind}.preview:pictures")(manifest, PICTURES)
+    preview = pkgutil.resolve_name(f"tfrecords.{manifest.kind}.preview:pictures")
+    pictures = preview(manifest, PICTURES)
     columns = min(8, math.ceil(math.sqrt(len(pictures)) / 2) * 2)
     width = SHEET_WIDTH // columns
     height = round(width * pictures[0].shape[0] / pictures[0].shape[1])

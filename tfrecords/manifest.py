@@ -43,15 +43,16 @@ class Manifest:
 
     @property
     def identity(self) -> str:
-        """Text that changes when the records do."""
-        return hashlib.sha256(repr([(shard.file, shard.sha256) for shard in self.shards]).encode()).hexdigest()
+        """A digest of all the records."""
+        digests = [(shard.file, shard.sha256) for shard in self.shards]
+        return hashlib.sha256(repr(digests).encode()).hexdigest()
 
     def select(self, split: str | None = None, part: str | None = None) -> list[Shard]:
         """The shards of a split and a part; None stands for all."""
         return [shard for shard in self.shards if split in (None, shard.split) and part in (None, shard.part)]
 
     def count(self, split: str | None = None, part: str | None = None) -> int:
-        """How many records `select` holds."""
+        """How many records a split and a part have; None stands for all."""
         return sum(shard.count for shard in self.select(split, part))
 
     def path(self, shard: Shard) -> str:

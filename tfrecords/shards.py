@@ -15,7 +15,7 @@ from tfrecords.manifest import Shard
 from tfrecords.source import Record, RecordSource
 
 
-class Stopped(Exception):
+class BuildStopped(Exception):
     """The build was interrupted."""
 
 
@@ -28,20 +28,21 @@ class ShardJob:
     sources: tuple[RecordSource, ...]
 
     @property
-    def receipt(self) -> str:
-        """The file that marks the shard as whole. Its name changes with the sources."""
+    def marker(self) -> str:
+        """The completion marker: a file that says that the shard is whole. Its name changes with the sources."""
         stamps = json.dumps([(source.name, source.stamp) for source in self.sources])
-        return f"{self.folder}/{self.file}.{hashlib.sha256(stamps.encode()).hexdigest()[:16]}.done"
+        digest = hashlib.sha256(stamps.encode()).hexdigest()[:16]
+        return f"{self.folder}/{self.file}.{digest}.done"
 
     def result(self) -> tuple[Shard, list[str]]:
         """The finished shard, and a line for each source that could not be read."""
-        with tf.io.gfile.GFile(self.receipt) as stream:
-            receipt = json.load(stream)
-        return Shard(**receipt["shard"]), receipt["unreadable"]
+        with tf.io.gfile.GFile(self.marker) as stream:
+            content = json.load(stream)
+        return Shard(**content["shard"]), content["unreadable"]
 
     def run(self, advance: Callable[[int], object] = int, stop: threading.Event | None = None) -> None:
-        """Write the shard and its receipt, unless they are there. `advance` hears of each source's size."""
-        if tf.io.gfile.exists(self.receipt):
+        """Write the shard and its marker, unless they are there. `advance` is given each finished source's size."""
+        if tf.io.gfile.exists(self.marker):
             advance(sum(source.size for source in self.sources))
             return
         for stale in tf.io.gfile.listdir(self.folder):
@@ -55,7 +56,7 @@ class ShardJob:
                 try:
                     for record in source.records():
                         if stop and stop.is_set():
-                            raise Stopped
+                            raise BuildStopped
                         example = serialize(record)
                         writer.write(example)
                         content.update(example)
@@ -68,9 +69,9 @@ class ShardJob:
         first = self.sources[0]
         size = tf.io.gfile.stat(path).length
         shard = Shard(self.file, first.split, first.part, size, content.hexdigest(), counts)
-        with tf.io.gfile.GFile(f"{self.receipt}.partial", "w") as stream:
+        with tf.io.gfile.GFile(f"{self.marker}.partial", "w") as stream:
             stream.write(json.dumps({"shard": dataclasses.asdict(shard), "unreadable": unreadable}))
-        tf.io.gfile.rename(f"{self.receipt}.partial", self.receipt)
+        tf.io.gfile.rename(f"{self.marker}.partial", self.marker)
 
 
 def serialize(record: Record) -> bytes:

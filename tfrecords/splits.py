@@ -33,26 +33,27 @@ def split(sources: Iterable[tuple[str, tuple[str, ...]]], fraction: float) -> li
     for (part, _), group in zip(sources, groups, strict=True):
         members[group][part] += 1
     totals = Counter(part for part, _ in sources)
-    held: Counter[str] = Counter()
+    held_out: Counter[str] = Counter()
     validation = set()
-    # Groups that fit the share go first, so that one large event does not take most of the data.
-    order = sorted(
-        members,
-        key=lambda group: (
-            max(1.0, *(count / max(1.0, fraction * totals[part]) for part, count in members[group].items())),
-            hashlib.sha256(group.encode(errors="surrogateescape")).digest(),
-        ),
-    )
-    for group in order:
+
+    def priority(group: str) -> tuple[float, bytes]:
+        """Groups that fit the share go first, so that one large event does not take most of the data."""
+        excess = max(count / max(1.0, fraction * totals[part]) for part, count in members[group].items())
+        return max(1.0, excess), hashlib.sha256(group.encode(errors="surrogateescape")).digest()
+
+    def is_wanted(part: str, count: int) -> bool:
+        """Whether `count` more sources are a part's first for validation, or bring it closer to its share."""
+        midway = held_out[part] + count / 2 if held_out[part] else 0
+        return midway < fraction * totals[part]
+
+    for group in sorted(members, key=priority):
         counts = members[group]
-        wanted = any(
-            held[part] + (count / 2 if held[part] else 0) < fraction * totals[part] for part, count in counts.items()
-        )
-        if wanted and all(held[part] + count < totals[part] for part, count in counts.items()):
+        leaves_training = all(held_out[part] + count < totals[part] for part, count in counts.items())
+        if leaves_training and any(is_wanted(part, count) for part, count in counts.items()):
             validation.add(group)
-            held += counts
+            held_out += counts
     for part in totals:
-        if fraction and not held[part]:
+        if fraction and not held_out[part]:
             log.warning("No %s source can be held out: validation needs a second video or subfolder.", part)
     return [VALIDATION if group in validation else TRAIN for group in groups]
 

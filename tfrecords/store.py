@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from tfrecords.shards import ShardJob
 
 SHARD_BYTES = 100_000_000
-FEWEST_SHARDS = 16
-"""A small build is still cut about this often, so that all cores have work."""
+MIN_SHARDS = 16
+"""A small build still gets about this many shards, so that all cores have work."""
 _WORK_FILE = re.compile(r"\w+-\w+-\d{5,}\.tfrecord(\.[0-9a-f]{16}\.done(\.partial)?)?")
-"""A shard or its receipt."""
+"""The name of a shard or of its completion marker."""
 
 
 def check_output(out: PathLike) -> None:
@@ -38,7 +38,7 @@ def check_output(out: PathLike) -> None:
             raise OutputError(f"{out} is a mount point, and cannot appear by a rename. Give a folder inside it.")
         partial = Path(f"{os.path.realpath(out)}.partial")
         check_folder(partial)
-        _check_work(str(partial), [path.name for path in partial.glob("*")])
+        _check_work_folder(str(partial), [path.name for path in partial.glob("*")])
 
 
 def build(
@@ -64,12 +64,12 @@ def build(
     from tfrecords.shards import ShardJob
 
     gfile, partial = tf.io.gfile, f"{target}.partial"
-    jobs = [ShardJob(partial, file, members) for file, members in _shards(sources)]
+    jobs = [ShardJob(partial, file, members) for file, members in _plan_shards(sources)]
     try:
         if gfile.exists(out) and gfile.listdir(out):
             raise OutputError(f"{out} already exists and is not empty. Remove it or give another folder.")
-        _check_work(partial, gfile.listdir(partial) if gfile.exists(partial) else [])
-        size = sum(source.size for job in jobs if not gfile.exists(job.receipt) for source in job.sources)
+        _check_work_folder(partial, gfile.listdir(partial) if gfile.exists(partial) else [])
+        size = sum(source.size for job in jobs if not gfile.exists(job.marker) for source in job.sources)
         log.info("Writing about %s of records to %s", tqdm.format_sizeof(size, "B"), out)
         if local:
             check_space(target, size, "The records")
@@ -84,8 +84,8 @@ def build(
     return manifest
 
 
-def _check_work(partial: str, names: Iterable[str]) -> None:
-    """A build renames this folder and clears out what it does not need, so it must hold nothing else."""
+def _check_work_folder(partial: str, names: Iterable[str]) -> None:
+    """Refuse an `OUT.partial` that holds any file but a build's own: the build would rename or remove it."""
     for name in names:
         if not (_WORK_FILE.fullmatch(name) or name in (FILE_NAME, LOCK_FILE, ".DS_Store")):
             raise OutputError(f"The build needs the folder {partial}, which holds {name}. Give another --out.")
@@ -93,7 +93,7 @@ def _check_work(partial: str, names: Iterable[str]) -> None:
 
 def _write(jobs: Sequence["ShardJob"], beam: Sequence[str] | None) -> list[tuple[Shard, list[str]]]:
     if beam is None:
-        _run_here(jobs)
+        _run_in_threads(jobs)
     else:
         from tfrecords.beam import run_on_beam
 
@@ -102,6 +102,7 @@ def _write(jobs: Sequence["ShardJob"], beam: Sequence[str] | None) -> list[tuple
 
 
 def _publish(manifest: Manifest, partial: str, target: str) -> None:
+    """Add the manifest, rename the work folder to `target`, and remove the markers and unused shards."""
     import tensorflow as tf
 
     gfile = tf.io.gfile
@@ -115,8 +116,10 @@ def _publish(manifest: Manifest, partial: str, target: str) -> None:
         gfile.remove(f"{target}/{name}")
 
 
-def _shards(sources: Sequence[RecordSource]) -> Iterator[tuple[str, tuple[RecordSource, ...]]]:
-    limit = max(1, min(SHARD_BYTES, sum(source.size for source in sources) // FEWEST_SHARDS))
+def _plan_shards(sources: Sequence[RecordSource]) -> Iterator[tuple[str, tuple[RecordSource, ...]]]:
+    """Each shard's file name and sources. A shard holds one split and part, and ends once it reaches a size."""
+    total = sum(source.size for source in sources)
+    limit = max(1, min(SHARD_BYTES, total // MIN_SHARDS))
     ordered = sorted(sources, key=lambda source: (source.split, source.part, source.name))
     for (split, part), members in itertools.groupby(ordered, lambda source: (source.split, source.part)):
         shards: list[list[RecordSource]] = []
@@ -131,7 +134,7 @@ def _shards(sources: Sequence[RecordSource]) -> Iterator[tuple[str, tuple[Record
             yield f"{split}-{part}-{index:05}.tfrecord", tuple(shard)
 
 
-def _run_here(jobs: Sequence["ShardJob"]) -> None:
+def _run_in_threads(jobs: Sequence["ShardJob"]) -> None:
     # Threads suffice: decoding, projection and JPEG encoding release the interpreter lock.
     stop = threading.Event()
     total = sum(source.size for job in jobs for source in job.sources)

@@ -9,6 +9,7 @@ from types import ModuleType
 
 from pano360.errors import InputError
 from pano360.support.command import log
+from pano360.support.hashes import content_key
 from pano360.support.outputs import PathLike
 from tfrecords import splits, store
 from tfrecords.gaze.options import FORMATS, GazeOptions
@@ -41,21 +42,28 @@ def build_gaze(
     for line in unreadable:
         log.warning("Leaving out: %s", line)
 
-    contents = [splits.content_key(item.path) for item in stimuli]
-    chosen = [item.split for item in stimuli if item.split]
-    if not chosen:
-        shared = Path(os.path.commonpath([Path(item.name).parent for item in stimuli]))
-        events = [splits.event_of(Path(item.name), shared) for item in stimuli]
-        keys = [(item.part, key) for item, key in zip(stimuli, zip(events, contents, strict=True), strict=True)]
-        chosen = splits.split(keys, validation)
-    sources = [
-        RecordSource(item.name, item.part, split, item.records, item.size, repr((options, content, _versions(item))))
-        for item, content, split in zip(stimuli, contents, chosen, strict=True)
-    ]
+    contents = [content_key(item.path) for item in stimuli]
+    sources = []
+    for item, content, split in zip(stimuli, contents, _splits(stimuli, contents, validation), strict=True):
+        stamp = repr((options, content, _sizes_and_times(item)))
+        sources.append(RecordSource(item.name, item.part, split, item.records, item.size, stamp))
     return store.build(out, KIND, sources, dataclasses.asdict(options), unreadable, beam)
 
 
+def _splits(stimuli: list[Stimulus], contents: list[str], validation: float) -> list[str]:
+    """The split of each stimulus: the dataset's own or else one that keeps copies, and each subfolder, together."""
+    if published := [item.split for item in stimuli if item.split]:
+        return published
+    root = Path(os.path.commonpath([Path(item.name).parent for item in stimuli]))
+    keys = [
+        (item.part, (splits.event_of(Path(item.name), root), content))
+        for item, content in zip(stimuli, contents, strict=True)
+    ]
+    return splits.split(keys, validation)
+
+
 def _importer(source: Path, format: str | None) -> ModuleType:
+    """The module that reads a dataset: that of `format`, or else the only one that recognises it."""
     if not source.exists():
         raise InputError(f"{source} does not exist.")
     if format is not None and format not in FORMATS:
@@ -72,5 +80,6 @@ def _importer(source: Path, format: str | None) -> ModuleType:
     return modules[fitting[0]]
 
 
-def _versions(stimulus: Stimulus) -> list[tuple[int, int]]:
+def _sizes_and_times(stimulus: Stimulus) -> list[tuple[int, int]]:
+    """The size and modification time of each file that a stimulus's gaze comes from."""
     return [(stat.st_size, stat.st_mtime_ns) for stat in map(Path.stat, stimulus.files)]

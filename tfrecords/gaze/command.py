@@ -31,6 +31,10 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     from tfrecords.gaze.builder import build_gaze
 
-    a = arguments
-    options = GazeOptions(a.step, a.height, a.layout, a.frame_rate, a.max_frames)
-    report(build_gaze(a.source, a.out, a.format, a.validation, options, a.beam))
+    options = GazeOptions(
+        arguments.step, arguments.height, arguments.layout, arguments.frame_rate, arguments.max_frames
+    )
+    manifest = build_gaze(
+        arguments.source, arguments.out, arguments.format, arguments.validation, options, arguments.beam
+    )
+    report(manifest)

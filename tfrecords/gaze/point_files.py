@@ -19,6 +19,7 @@ from tfrecords.gaze.table import Rows, read_table, refuse
 
 
 def recognises(source: Path) -> bool:
+    """Whether `source` is a file, or a folder with CSV files."""
     return bool(table_files(source))
 
 

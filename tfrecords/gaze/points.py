@@ -14,7 +14,7 @@ from pano360.errors import InputError
 SIGMA = 3.34
 """The paper's width of the Gaussian around a gaze point, in degrees."""
 
-_REACH = 5
+_TRUNCATE_SIGMAS = 5
 """Sigmas beyond which the Gaussian, at 4e-6 of its peak, is left out."""
 
 
@@ -38,7 +38,9 @@ class Points:
 
     @classmethod
     def joined(cls, parts: Iterable["Points"]) -> "Points":
-        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        """The points of all the parts, in order."""
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
 
     def __len__(self) -> int:
         return len(self.yaw)
@@ -61,23 +63,27 @@ class Points:
         """The sum of great-circle Gaussians of `sigma` degrees at the pixels' centres, with its peak at 1."""
         if not 180 / grid[0] / 4 <= sigma <= 180:
             raise InputError(f"On {grid[0]} rows, sigma must be from {45 / grid[0]:.3g} to 180 degrees, not {sigma}.")
-        pitches, pixels, total = grid_angles(*grid)[1], _directions(*grid), np.zeros(grid)
-        least = np.cos(np.radians(_REACH * sigma)) if _REACH * sigma < 180 else -2.0
+        _, pitches = grid_angles(*grid)
+        pixels, total = _pixel_vectors(*grid), np.zeros(grid)
+        radius = _TRUNCATE_SIGMAS * sigma
+        min_cosine = np.cos(np.radians(radius)) if radius < 180 else -2.0
         # Points of about one latitude reach the same few rows.
         order = np.argsort(self.pitch)
         for start in range(0, len(order), 32):
             group = self[order[start : start + 32]]
-            low, high = group.pitch[0] - _REACH * sigma, group.pitch[-1] + _REACH * sigma
+            low, high = group.pitch[0] - radius, group.pitch[-1] + radius
             rows = (low <= pitches[:, 0]) & (pitches[:, 0] <= high)
             cosines = (pixels[rows].reshape(-1, 3) @ to_vectors(group.yaw, group.pitch).T).ravel()
-            near = np.flatnonzero(cosines > least)
-            values = np.exp(-0.5 * (np.degrees(np.arccos(np.clip(cosines[near], -1, 1))) / sigma) ** 2)
-            total[rows] += np.bincount(near // len(group), values, rows.sum() * grid[1]).reshape(-1, grid[1])
+            near = np.flatnonzero(cosines > min_cosine)
+            distances = np.degrees(np.arccos(np.clip(cosines[near], -1, 1)))
+            values = np.exp(-0.5 * (distances / sigma) ** 2)
+            pixel_sums = np.bincount(near // len(group), values, minlength=rows.sum() * grid[1])
+            total[rows] += pixel_sums.reshape(-1, grid[1])
         return (total / (total.max() or 1)).astype(np.float32)
 
 
 @functools.lru_cache(4)
-def _directions(height: int, width: int) -> np.ndarray:
+def _pixel_vectors(height: int, width: int) -> np.ndarray:
     return to_vectors(*grid_angles(height, width))
 
 

@@ -37,7 +37,7 @@ def frames(manifest: Manifest, split: str | None = None) -> Iterator[Frame]:
 
 
 def run_count(manifest: Manifest, split: str, length: int) -> int:
-    """How many runs `runs` gives."""
+    """How many runs of `length` consecutive frames one epoch of a split has."""
     return sum(math.ceil(shard.count / length) for shard in manifest.select(split))
 
 
@@ -46,13 +46,15 @@ def runs(manifest: Manifest, split: str, length: int, seed: int) -> tf.data.Data
 
     A run may cross from one source into the next, and a shard's end joins its start. `Frame.follows` tells.
     """
-    shards, chance = manifest.select(split), random.Random(seed)
-    chance.shuffle(shards)
-    paths, counts = [manifest.path(shard) for shard in shards], [math.ceil(shard.count / length) for shard in shards]
-    offsets = [chance.randrange(length) for _ in shards]
+    shards, generator = manifest.select(split), random.Random(seed)
+    generator.shuffle(shards)
+    paths = [manifest.path(shard) for shard in shards]
+    counts = [math.ceil(shard.count / length) for shard in shards]
+    offsets = [generator.randrange(length) for _ in shards]
 
     def read(path: tf.Tensor, offset: tf.Tensor, count: tf.Tensor) -> tf.data.Dataset:
-        windows = tf.data.TFRecordDataset(path).repeat().skip(offset).window(1 + length, shift=length).take(count)
+        examples = tf.data.TFRecordDataset(path).repeat().skip(offset)
+        windows = examples.window(1 + length, shift=length).take(count)
         return windows.flat_map(lambda window: window.batch(1 + length, drop_remainder=True))
 
     files = tf.data.Dataset.from_tensor_slices((paths, np.array(offsets, np.int64), np.array(counts, np.int64)))

@@ -69,7 +69,7 @@ def _numbered(folder: Path) -> dict[int | None, Path]:
 
 
 def _scanpaths(file: Path, footage: Source, options: GazeOptions) -> Points:
-    """Rows are index, x, y and start in ms; in a video, also duration, first frame and last frame."""
+    """One eye's fixations. Rows are index, x, y and start in ms; a video adds duration, first and last frame."""
     columns = 4 if footage.is_still else 7
     rows: list[np.ndarray] = []
     for number, line in enumerate(file.read_text(encoding="utf-8-sig", errors="replace").splitlines(), 1):
@@ -88,7 +88,8 @@ def _scanpaths(file: Path, footage: Source, options: GazeOptions) -> Points:
             raise InputError(f"{file}, line {number}: frames {row[5]:g} to {row[6]:g} are not in {footage.path}.")
         rows.append(row[:columns])
     table = np.reshape(rows, (-1, columns))
-    viewers = np.cumsum(np.diff(table[:, 0], prepend=np.inf) <= 0)
+    index_restarts = np.diff(table[:, 0], prepend=np.inf) <= 0
+    viewers = np.cumsum(index_restarts)
     if (lost := lost_samples(table[:, 1:3])).any():
         log.warning("%s: leaving out %d points at 0,0, where tracking was lost.", file, lost.sum())
         table, viewers = table[~lost], viewers[~lost]
@@ -98,7 +99,8 @@ def _scanpaths(file: Path, footage: Source, options: GazeOptions) -> Points:
     # A fixation counts at every step from the one nearest to its start to the one nearest to its end.
     first, last = np.floor(table[:, 5:7].T / float(footage.rate) / options.step + 0.5).astype(int)
     repeated = np.repeat(np.arange(len(table)), last - first + 1)
-    steps = first[repeated] + np.arange(len(repeated)) - np.searchsorted(repeated, repeated)
+    steps_into_fixation = np.arange(len(repeated)) - np.searchsorted(repeated, repeated)
+    steps = first[repeated] + steps_into_fixation
     return dataclasses.replace(points[repeated], time=steps * options.step)
 
 

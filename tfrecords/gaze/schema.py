@@ -24,7 +24,7 @@ UPRIGHT = (0.0, 0.0, 0.0)
 
 @dataclass(frozen=True)
 class Frame:
-    """One record. Grids are (height, width).
+    """One gaze record. In its methods, `grid` is (height, width), and `turn` rotates the camera.
 
     Attributes:
         follows: The record before it is the same shot, one step earlier.
@@ -46,8 +46,10 @@ class Frame:
         """A frame from RGB uint8 pixels and, if there is one, a map of any size with something above zero."""
         ready = b""
         if heat is not None:
-            heat = resized(heat.astype(np.float32), (min(heat.shape[1], image.shape[1]), min(len(heat), len(image))))
-            ready = encode_picture(np.rint(heat / heat.max() * 65535).astype(np.uint16), ".png")
+            height, width = map(min, heat.shape[:2], image.shape[:2])
+            heat = resized(heat.astype(np.float32), (width, height))
+            levels = np.rint(heat / heat.max() * 65535).astype(np.uint16)
+            ready = encode_picture(levels, ".png")
         return cls(source, time, follows, encode_picture(image, ".jpg", 90), points, ready)
 
     def record(self) -> Record:
@@ -65,20 +67,20 @@ class Frame:
 
     def picture(self, grid: tuple[int, int], turn: Turn = UPRIGHT) -> np.ndarray:
         """The panorama as RGB uint8."""
-        return _shown(self._decoded(self.image, cv2.IMREAD_COLOR_RGB), grid, turn)
+        return _rotated_and_resized(self._decoded(self.image, cv2.IMREAD_COLOR_RGB), grid, turn)
 
     def gaze(self, turn: Turn = UPRIGHT) -> Points:
-        """The points, where `picture` shows them."""
+        """The gaze points, in the panorama of a camera that is rotated by `turn`."""
         return self.points if turn == UPRIGHT else self.points.seen_by(rotation(*turn))
 
     def truth(self, grid: tuple[int, int], sigma: float = SIGMA, turn: Turn = UPRIGHT) -> np.ndarray:
-        """The true map, with its peak at 1: from the points if there are any, and otherwise the ready one."""
+        """The ground-truth map, with its peak at 1: from the points if there are any, and otherwise the ready one."""
         return self.gaze(turn).density(grid, sigma) if len(self.points) else self.ready(grid, turn)
 
     def ready(self, grid: tuple[int, int], turn: Turn = UPRIGHT) -> np.ndarray:
         """The dataset's own map, with its peak at 1. The frame must have one."""
         stored = self._decoded(self.ready_map, cv2.IMREAD_UNCHANGED)
-        heat = _shown(stored.astype(np.float32), grid, turn)
+        heat = _rotated_and_resized(stored.astype(np.float32), grid, turn)
         return heat / (heat.max() or 1)
 
     def _decoded(self, content: bytes, flags: int) -> np.ndarray:
@@ -88,8 +90,10 @@ class Frame:
         return pixels
 
 
-def _shown(image: np.ndarray, grid: tuple[int, int], turn: Turn) -> np.ndarray:
+def _rotated_and_resized(image: np.ndarray, grid: tuple[int, int], turn: Turn) -> np.ndarray:
     if turn != UPRIGHT:
         # Turning blurs, so it is done on a finer grid than the result's.
-        image = rotate(resized(image, (2 * grid[1], 2 * grid[0])) if len(image) > 2 * grid[0] else image, *turn)
+        if len(image) > 2 * grid[0]:
+            image = resized(image, (2 * grid[1], 2 * grid[0]))
+        image = rotate(image, *turn)
     return resized(image, grid[::-1])

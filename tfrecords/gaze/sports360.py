@@ -23,11 +23,11 @@ from tfrecords.manifest import TRAIN, VALIDATION
 INDEX = "vinfo.pkl"
 SPLIT_SEED, TRAINING_VIDEOS = 367643, 80
 
-Moment = tuple[int, Path, Points]
-"""A step's number, its picture and its points."""
+_Sample = tuple[int, Path, Points]
+"""One sampled frame of a video: its number in steps, its picture and its gaze points."""
 
 
-class _PlainData(pickle.Unpickler):
+class _PlainDataUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> NoReturn:
         raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only plain data is read")
 
@@ -48,20 +48,20 @@ def stimuli(source: Path, options: GazeOptions) -> Iterator[Stimulus | str]:
     for name, gaze in videos.items():
         if name not in folders:
             raise InputError(f"{index} has gaze for {name}, and {source} has no folder of that name.")
-        moments = _moments(source / name, gaze, index, options)
-        if not moments:
+        samples = _samples(source / name, gaze, index, options)
+        if not samples:
             yield f"{index} has no gaze on the frames taken from {name}."
             continue
-        size = round(len(moments) * BYTES_A_PIXEL * 2 * options.height**2)
+        size = round(len(samples) * BYTES_A_PIXEL * 2 * options.height**2)
         split = None if training is None else TRAIN if name in training else VALIDATION
-        frames = functools.partial(_frames, name, moments, options)
-        yield Stimulus(name, moments[0][1], VIDEO, frames, len(moments), size, (index,), split)
+        frames = functools.partial(_frames, name, samples, options)
+        yield Stimulus(name, samples[0][1], VIDEO, frames, len(samples), size, (index,), split)
 
 
 def _load(index: Path) -> dict[str, dict[int, Any]]:
     try:
         with index.open("rb") as stream:
-            data = _PlainData(stream, encoding="latin-1").load()
+            data = _PlainDataUnpickler(stream, encoding="latin-1").load()
         return {str(video): {int(frame): gaze for frame, gaze in frames.items()} for video, frames in data.items()}
     except (
         pickle.UnpicklingError,
@@ -75,7 +75,7 @@ def _load(index: Path) -> dict[str, dict[int, Any]]:
         raise InputError(f"{index} is not {{video: {{frame: [(x, y), ...]}}}}: {error}.") from error
 
 
-def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: GazeOptions) -> list[Moment]:
+def _samples(folder: Path, gaze: dict[int, Any], index: Path, options: GazeOptions) -> list[_Sample]:
     """The picture nearest to each step, with that picture's own points, as the authors use them."""
     pictures = {int(path.stem): path for path in media_files(folder) if path.stem.isdecimal()}
     first, stride = min(pictures, default=1), options.step * options.frame_rate
@@ -92,7 +92,7 @@ def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: GazeOptio
         log.warning(
             "%s, video %s: leaving out %d points at 0,0, where tracking was lost.", index, folder.name, lost.sum()
         )
-    moments = []
+    samples = []
     for number, places in places_by_frame.items():
         viewers = np.flatnonzero(places.any(axis=1)) if lost.any() else np.arange(len(places))
         if not len(viewers):
@@ -101,8 +101,8 @@ def _moments(folder: Path, gaze: dict[int, Any], index: Path, options: GazeOptio
             raise InputError(f"{index}, video {folder.name}, frame {number}: {folder} has no picture with that number.")
         time = (number - first) / options.frame_rate
         points = Points.of(*from_shares(*places[viewers].T), time, viewers)
-        moments.append((steps[number], pictures[number], points))
-    return moments
+        samples.append((steps[number], pictures[number], points))
+    return samples
 
 
 def _places(gaze: Any, where: str) -> np.ndarray:
@@ -117,9 +117,9 @@ def _places(gaze: Any, where: str) -> np.ndarray:
     return places
 
 
-def _frames(name: str, moments: list[Moment], options: GazeOptions) -> Iterator[Frame]:
+def _frames(name: str, samples: list[_Sample], options: GazeOptions) -> Iterator[Frame]:
     last = None
-    for step, path, points in moments:
+    for step, path, points in samples:
         picture = open_source(path, options.layout or "equirectangular")
         image = picture.picture(size=stored_size(picture, options))
         yield Frame.of(name, float(points.time[0]), last == step - 1, image, points)

@@ -20,7 +20,9 @@ from tfrecords.gaze.schema import STILLS, VIDEO, Frame
 from tfrecords.source import Record
 
 BYTES_A_PIXEL = 0.25
-RUN = 10
+"""About what a stored JPEG takes, for estimates of size."""
+RUN_FRAMES = 10
+"""A video that is capped keeps its frames in runs of this many, so that a model still sees motion."""
 
 MapReader = Callable[[float], np.ndarray | None]
 """Gives the ready map at a time, or None where nobody looked."""
@@ -60,19 +62,24 @@ class Stimulus:
     ) -> "Stimulus":
         """A video or a still. A video's points have times, none of them past `last_time`."""
         frames = functools.partial(_frames, name, source, options, points, maps)
-        count = 1
-        if not source.is_still:
-            count = _sample_count(source, options) if maps else len(np.unique(_nearest(points, source, options)))
+        if source.is_still:
+            count = 1
+        elif maps:
+            count = _sample_count(source, options)
+        else:
+            count = len(np.unique(_nearest_samples(points, source, options)))
         size = round(count * BYTES_A_PIXEL * math.prod(stored_size(source, options))) + 20 * len(points)
         return cls(name, source.path, STILLS if source.is_still else VIDEO, frames, count, size, files)
 
     def capped(self, most: int | None) -> "Stimulus":
-        """With at most `most` frames, in runs of `RUN` spread evenly over it."""
+        """A copy with at most `most` frames, in runs of `RUN_FRAMES` spread evenly over it."""
         if most is None or self.count <= most:
             return self
-        runs = np.arange(most) // RUN
-        kept = np.arange(most) + (2 * runs + 1) * (self.count - most) // (2 * runs[-1] + 2)
-        frames = functools.partial(_only, self.frames, frozenset(kept.tolist()))
+        runs = np.arange(most) // RUN_FRAMES
+        # The frames that are left out are shared evenly between the runs, half before each and half after.
+        skipped_before = (2 * runs + 1) * (self.count - most) // (2 * (runs[-1] + 1))
+        kept = np.arange(most) + skipped_before
+        frames = functools.partial(_kept_frames, self.frames, frozenset(kept.tolist()))
         return dataclasses.replace(self, frames=frames, count=most, size=self.size * most // self.count)
 
     def records(self) -> Iterator[Record]:
@@ -80,6 +87,7 @@ class Stimulus:
 
 
 def stored_size(source: Source, options: GazeOptions) -> Size:
+    """The width and height at which a source's panoramas are stored in records."""
     height = min(options.height, source.size[1])
     return 2 * height, height
 
@@ -93,12 +101,13 @@ def _sample_count(source: Source, options: GazeOptions) -> int:
     return max(1, math.ceil((source.duration - SLACK) / options.step))
 
 
-def _nearest(points: Points, source: Source, options: GazeOptions) -> np.ndarray:
+def _nearest_samples(points: Points, source: Source, options: GazeOptions) -> np.ndarray:
+    """For each point, the number of the sampled frame that is nearest in time."""
     # A point exactly between two frames goes to the later one, whichever way its division rounds.
     return np.minimum(np.floor(points.time / options.step + 0.5 + 1e-9), _sample_count(source, options) - 1)
 
 
-def _only(frames: Callable[[], Iterator[Frame]], kept: frozenset[int]) -> Iterator[Frame]:
+def _kept_frames(frames: Callable[[], Iterator[Frame]], kept: frozenset[int]) -> Iterator[Frame]:
     for index, frame in enumerate(frames()):
         if index in kept:
             yield dataclasses.replace(frame, follows=frame.follows and index - 1 in kept)
@@ -110,7 +119,7 @@ def _frames(name: str, source: Source, options: GazeOptions, points: Points, map
         yield Frame.of(name, 0.0, False, source.picture(size=size), points, maps(0.0) if maps else None)
         return
     points = points[np.argsort(points.time, kind="stable")]
-    nearest = _nearest(points, source, options)
+    nearest = _nearest_samples(points, source, options)
     stop, follows = 0, False
     with sample_frames(source, size, 1 / options.step) as samples:
         for index, sample in enumerate(samples):

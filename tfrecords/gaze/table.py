@@ -21,12 +21,12 @@ from tfrecords.gaze.points import Points, from_shares
 
 HEADER_LINES = 50
 SHOWN_PROBLEMS = 3
-SHARE = (0, 1, "It is a share of the picture from the top left: divide pixels by the picture's size")
+_SHARE_RANGE = (0, 1, "It is a share of the picture from the top left: divide pixels by the picture's size")
 RANGES = {
     "yaw": (-180, 180, "It is degrees to the right of the centre column"),
     "pitch": (-90, 90, "It is degrees above the horizon"),
-    "x": SHARE,
-    "y": SHARE,
+    "x": _SHARE_RANGE,
+    "y": _SHARE_RANGE,
     "time": (0, math.inf, "It is seconds from the first frame"),
 }
 _TIME, _VIEWER, _LINE = 2, 3, 4
@@ -47,7 +47,7 @@ def read_table(path: Path) -> dict[str, Rows]:
     """The rows for each value of `file`. Any row that cannot be used is an error that gives its line."""
     try:
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            return _Table(path, stream).read()
+            return _TableParser(path, stream).read()
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except csv.Error as error:
@@ -63,7 +63,7 @@ def refuse(problems: list[str]) -> None:
         )
 
 
-class _Table:
+class _TableParser:
     def __init__(self, path: Path, stream: TextIO) -> None:
         self.path, self.stream = path, stream
         self.header_line, self.delimiter, self.names = self._header()
@@ -78,6 +78,7 @@ class _Table:
             log.info("%s: not using the columns %s", path, ", ".join(unused))
 
     def _header(self) -> tuple[int, str, list[str]]:
+        """The header's line number, its delimiter and its names in lower case. Title lines are passed over."""
         for number, line in enumerate(itertools.islice(self.stream, HEADER_LINES), 1):
             for delimiter in ",;\t|":
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
@@ -101,9 +102,8 @@ class _Table:
             except InputError as error:
                 problems.append(f"{self.path}, line {line}: {error}")
                 continue
-            numbers[row["file"]].extend(
-                (first, second, time, viewers.setdefault(row.get("viewer", ""), len(viewers)), line)
-            )
+            viewer = viewers.setdefault(row.get("viewer", ""), len(viewers))
+            numbers[row["file"]].extend((first, second, time, viewer, line))
         refuse(problems)
         if not numbers:
             raise InputError(f"{self.path} has no gaze points below its header on line {self.header_line}.")

@@ -21,9 +21,10 @@ from tfrecords.photos.photo import Photo, read_photos
 from tfrecords.source import Record, RecordSource
 from tfrecords.triplets import schema as triplets
 
-GROUP = 64
+GROUP_PHOTOS = 64
 """The most photos that are held in memory, and mixed, at a time."""
 TILE_BYTES = 12_000
+"""About what one photo takes in a stored mosaic, for estimates of size."""
 
 
 def build_photo_triplets(
@@ -38,11 +39,12 @@ def build_photo_triplets(
     """Write `uses` triplets of each photo: three of its crops, ranked by how well they frame its fixations."""
     store.check_output(out)
     photos, unreadable = read_photos(folders, keep_first)
-    size, settings = 3 * uses * triplets.VIEW_BYTES["still"], {"uses": uses, "keep_first": keep_first, "seed": seed}
-    sources = [
-        RecordSource(x.name, "ranked", split, functools.partial(_triplets, x, uses, seed), size, f"{settings}{x.stamp}")
-        for x, split in zip(photos, _splits(photos, validation), strict=True)
-    ]
+    size = 3 * uses * triplets.VIEW_BYTES["still"]
+    settings = {"uses": uses, "keep_first": keep_first, "seed": seed}
+    sources = []
+    for photo, split in zip(photos, _splits(photos, validation), strict=True):
+        records = functools.partial(_triplets, photo, uses, seed)
+        sources.append(RecordSource(photo.name, "ranked", split, records, size, f"{settings}{photo.stamp}"))
     return store.build(out, triplets.KIND, sources, settings, unreadable, beam)
 
 
@@ -59,11 +61,12 @@ def build_photo_gaze(
     store.check_output(out)
     photos, unreadable = read_photos(folders, keep_first)
     settings = {MOSAICS: True, "height": PANORAMA_SIZE[1], "uses": uses, "keep_first": keep_first, "seed": seed}
-    placed = sorted(zip(photos, _splits(photos, validation), strict=True), key=lambda x: _digest(x[0].name, seed))
+    with_splits = zip(photos, _splits(photos, validation), strict=True)
+    shuffled = sorted(with_splits, key=lambda pair: _digest(pair[0].name, seed))
     sources = []
     for split, times in ((TRAIN, uses), (VALIDATION, math.ceil(uses / 4))):
-        members = [photo for photo, its_split in placed if its_split == split]
-        count = math.ceil(len(members) / GROUP)
+        members = [photo for photo, its_split in shuffled if its_split == split]
+        count = math.ceil(len(members) / GROUP_PHOTOS)
         for index in range(count):
             name, group = f"{split}-mosaics-{index:04}", members[index::count]
             stamp = _digest(repr([settings, *(photo.stamp for photo in group)]), seed).hex()
@@ -81,9 +84,11 @@ def _digest(text: str, seed: int) -> bytes:
 
 
 def _triplets(photo: Photo, uses: int, seed: int) -> Iterator[Record]:
-    random, picture = np.random.default_rng(list(_digest(photo.name, seed))), photo.picture()
+    random = np.random.default_rng(list(_digest(photo.name, seed)))
+    picture = photo.picture()
     for _ in range(uses):
-        crops, mirror = ranked_crops(picture, photo.fixations, random), random.choice([-1, 1])
+        crops = ranked_crops(picture, photo.fixations, random)
+        mirror = random.choice([-1, 1])
         yield triplets.record(photo.name, 0.0, [crop[None, :, ::mirror] for crop in crops], 90)
 
 

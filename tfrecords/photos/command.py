@@ -22,7 +22,8 @@ def add_command(commands: argparse._SubParsersAction) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     from tfrecords.photos.builder import build_photo_gaze, build_photo_triplets
 
-    a = arguments
-    build = build_photo_triplets if a.kind == "triplets" else build_photo_gaze
-    uses = {"uses": a.uses} if a.uses else {}
-    report(build(a.folders, a.out, a.validation, keep_first=a.keep_first, seed=a.seed, beam=a.beam, **uses))
+    build = build_photo_triplets if arguments.kind == "triplets" else build_photo_gaze
+    settings = {"keep_first": arguments.keep_first, "seed": arguments.seed, "beam": arguments.beam}
+    if arguments.uses:
+        settings["uses"] = arguments.uses
+    report(build(arguments.folders, arguments.out, arguments.validation, **settings))

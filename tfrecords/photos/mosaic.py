@@ -33,7 +33,7 @@ class Tile:
 
 @functools.cache
 def tiles(layout: int) -> tuple[Tile, ...]:
-    """Each pixel goes to the tile in whose view it lies furthest inside."""
+    """Divide the sphere into rings of tiles, `layout` on the equator. A pixel goes to the view it lies deepest in."""
     rings = math.ceil(layout * ASPECT / 4 - 1e-9)
     centres = []
     for ring in range(-rings, rings + 1):
@@ -63,7 +63,7 @@ def mosaic(
     width, height = PANORAMA_SIZE
     panorama, directions = np.zeros((height, width, 3), np.uint8), []
     for tile, (picture, fixations) in zip(tiles(layout), photos, strict=True):
-        half, centre = _window(picture, random)
+        half, centre = _random_crop(picture, random)
         # Shrinking to the panorama's scale at the tile's centre keeps bilinear sampling from aliasing.
         scale = min(1.0, np.tan(np.radians(tile.view[2]) / 2) * width / (2 * np.pi * abs(half[0]) * picture.shape[1]))
         small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -73,20 +73,21 @@ def mosaic(
         np.copyto(panorama[tile.box], painted, where=tile.mask[..., None])
         x, y = ((fixations - centre) / half).T
         angles = np.column_stack(to_angles(view_to_sphere(x, y, *tile.view, ASPECT)))
-        directions.append(angles[_shown(tile, angles)])
+        directions.append(angles[_is_in_tile(tile, angles)])
     turn = int(random.integers(width))
     yaw, pitch = np.concatenate(directions).T
     return np.roll(panorama, turn, axis=1), np.column_stack([wrap_yaw(yaw + 360 * turn / width), pitch])
 
 
-def _window(picture: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _random_crop(picture: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Half the size, and the centre, of a random 4:3 crop, as shares of the picture. A negative width mirrors it."""
     aspect = picture.shape[1] / picture.shape[0]
     half = np.minimum([ASPECT / aspect, aspect / ASPECT], 1) / 2 / random.uniform(1, LARGEST_ZOOM)
     return half * [random.choice([-1, 1]), 1], random.uniform(half, 1 - half)
 
 
-def _shown(tile: Tile, angles: np.ndarray) -> np.ndarray:
+def _is_in_tile(tile: Tile, angles: np.ndarray) -> np.ndarray:
+    """Which of the directions (n, 2), as yaw and pitch, fall on a tile's pixels."""
     width, height = PANORAMA_SIZE
     owned = np.zeros((height, width), bool)
     owned[tile.box] = tile.mask
