@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from av.filter import Graph
 
 from pano360.source.sound_decoding import SAMPLE_RATE
 
@@ -53,7 +54,7 @@ def stereo_frame(samples: np.ndarray, position: int) -> av.AudioFrame:
 class _StereoFilter:
     def __init__(self, name: str, options: str) -> None:
         self._position = 0
-        self._graph = graph = av.filter.Graph()
+        self._graph = graph = Graph()
         graph.threads = 1
         tick = Fraction(1, SAMPLE_RATE)
         source = graph.add_abuffer(sample_rate=SAMPLE_RATE, format="fltp", layout="stereo", time_base=tick)
@@ -66,7 +67,7 @@ class _StereoFilter:
         else:
             self._graph.push(stereo_frame(samples, self._position))
             self._position += samples.shape[1]
-        frames = []
+        frames: list[av.AudioFrame] = []
         while True:
             try:
                 frame = self._graph.pull()

@@ -15,7 +15,7 @@ def lost_samples(places: np.ndarray, origin_is_ahead: bool = False) -> np.ndarra
     Args:
         origin_is_ahead: 0,0 is straight ahead and not a corner, so it is doubted only among enough other places.
     """
-    at_origin = ~places.any(axis=1)
+    at_origin = np.count_nonzero(places, axis=1) == 0
     none = np.zeros(len(places), bool)
     if at_origin.sum() < _MIN_REPEATS:
         return none

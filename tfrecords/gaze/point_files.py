@@ -59,7 +59,7 @@ def rows_by_file(sources: Iterable[Path]) -> dict[Path, list[tuple[Path, Rows]]]
     tables: dict[Path, Table] = {}
     for source in sources:
         tables |= _read_tables(source)
-    found = defaultdict(list)
+    found: dict[Path, list[tuple[Path, Rows]]] = defaultdict(list)
     for table, by_footage in without_copies(tables).items():
         for path, groups in by_footage.items():
             found[path] += [(table, rows) for rows in groups]
