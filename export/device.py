@@ -12,6 +12,7 @@ def on_cpu() -> Iterator[None]:
     # TensorFlow would otherwise reserve all of each GPU's memory when it starts. Once started, it cannot be changed.
     with contextlib.suppress(RuntimeError, ValueError):
         for gpu in tf.config.get_visible_devices("GPU"):
-            tf.config.experimental.set_memory_growth(gpu, True)
+            if tf.config.experimental.get_memory_growth(gpu) is None:  # The program has not chosen.
+                tf.config.experimental.set_memory_growth(gpu, True)
     with tf.device("CPU"):
         yield
