@@ -7,6 +7,10 @@ horizon and grows upward. Vectors are (right, up, forward). Pixel centres have w
 import numpy as np
 from numpy.typing import ArrayLike
 
+_REWEIGHTINGS = 6
+_LEAST_MISS = np.radians(0.01)
+"""Misses below this are not told apart in `fit_rotation`: no tracker is that exact."""
+
 
 def wrap_yaw(yaw: ArrayLike) -> np.ndarray:
     """The same direction in [-180, 180)."""
@@ -37,6 +41,32 @@ def rotation(yaw: ArrayLike, pitch: ArrayLike, roll: ArrayLike = 0.0) -> np.ndar
     right, up = to_vectors(yaw + 90.0, 0.0), to_vectors(yaw, pitch + 90.0)
     cos, sin = np.cos(roll)[..., None], np.sin(roll)[..., None]
     return np.stack([cos * right - sin * up, sin * right + cos * up, to_vectors(yaw, pitch)], axis=-1)
+
+
+def to_orientation(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Yaw, pitch and roll of matrices (..., 3, 3): the inverse of `rotation`."""
+    yaw, pitch = to_angles(matrix[..., 2])
+    unrolled = rotation(yaw, pitch)
+    up = matrix[..., 1]
+    roll = np.arctan2(np.sum(up * unrolled[..., 0], axis=-1), np.sum(up * unrolled[..., 1], axis=-1))
+    return yaw, pitch, np.degrees(roll)
+
+
+def fit_rotation(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The matrix (3, 3) that best turns the unit vectors `before` (n, 3) into `after` (n, 3).
+
+    This is the Kabsch algorithm, iteratively reweighted with Cauchy weights whose scale is the median miss. So pairs
+    that move of themselves do not count, as long as they have well under half of the `weights` (n,).
+    """
+    robust = weights
+    for _ in range(_REWEIGHTINGS):
+        left, _, right = np.linalg.svd((after * robust[:, None]).T @ before)
+        matrix = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
+        misses = np.linalg.norm(before @ matrix.T - after, axis=1)
+        order = np.argsort(misses)
+        median = misses[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
+        robust = weights / (1 + (misses / (median + _LEAST_MISS)) ** 2)
+    return matrix
 
 
 def grid_angles(height: int, width: int) -> tuple[np.ndarray, np.ndarray]:

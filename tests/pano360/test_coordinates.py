@@ -38,6 +38,20 @@ def test_a_clockwise_roll_tips_the_top_to_the_right():
     np.testing.assert_allclose(c.rotation(0, 0, 90)[:, 1], [1, 0, 0], atol=1e-12)
 
 
+def test_orientation_gives_the_same_matrix_back_even_at_a_pole():
+    np.testing.assert_allclose(c.to_orientation(c.rotation(YAW, PITCH, ROLL)), (YAW, PITCH, ROLL), atol=1e-9)
+    at_poles = c.rotation([30, -100], [90, -90], [10, 0])
+    np.testing.assert_allclose(c.rotation(*c.to_orientation(at_poles)), at_poles, atol=1e-9)
+
+
+def test_a_fitted_rotation_ignores_movers_and_what_has_no_weight():
+    before, turn = c.to_vectors(YAW, PITCH), c.rotation(3, -2, 1)
+    after, weights = before @ turn.T, np.ones(500)
+    after[:60] = before[:60] @ c.rotation(-8, 0).T
+    after[200:], weights[200:] = before[200:], 0
+    np.testing.assert_allclose(c.fit_rotation(before, after, weights), turn, atol=1e-4)
+
+
 def test_pixel_centres_have_whole_coordinates():
     columns, rows = c.to_pixels(*c.grid_angles(5, 12), 5, 12)
     np.testing.assert_allclose(columns[0], np.arange(12), atol=1e-12)
