@@ -147,8 +147,15 @@ def _shot_fields(shot: Shot, folder: Path) -> dict[str, Any]:
         _given(time=key.time, yaw=key.yaw, pitch=key.pitch, roll=key.roll if rolls else None, fov=key.fov)
         for key in shot.path
     ]
-    source = _name_from(folder, shot.source)
-    return _given(source=source, layout=shot.layout, start=shot.start, end=shot.end, score=shot.score, path=path)
+    return _given(
+        source=_name_from(folder, shot.source),
+        layout=shot.layout,
+        start=shot.start,
+        end=shot.end,
+        score=shot.score,
+        steady=shot.steady or None,
+        path=path,
+    )
 
 
 def _shot_text(fields: dict[str, Any]) -> str:
@@ -177,14 +184,15 @@ def _parse_plan(data: Any, folder: Path) -> Plan:
 
 
 def _parse_shot(data: Any, folder: Path, version: int) -> Shot:
-    check_keys(data, ("start", "end", "path"), ("score", "source", "layout"))
-    _check_version(data, version, "source", "layout")
+    check_keys(data, ("start", "end", "path"), ("score", "source", "layout", "steady"))
+    _check_version(data, version, "source", "layout", "steady")
     path = [
         within(f"keyframe {number}", _parse_keyframe, item, version)
         for number, item in enumerate(list_of(data, "path"), 1)
     ]
     source = _parse_source(data, folder)
-    return Shot(data["start"], data["end"], tuple(path), data.get("score"), source, data.get("layout"))
+    steady = data.get("steady", False)
+    return Shot(data["start"], data["end"], tuple(path), data.get("score"), source, data.get("layout"), steady)
 
 
 def _parse_keyframe(data: Any, version: int) -> Keyframe:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pano360.coordinates import wrap_yaw
 from pano360.errors import InputError
 from pano360.layouts.layout import Layout
-from pano360.plan.strict_json import number_of, text_of, within
+from pano360.plan.strict_json import boolean_of, number_of, text_of, within
 from pano360.rectilinear import View
 
 
@@ -34,6 +34,7 @@ class Shot:
     """A source from `start` up to `end`, in seconds, seen along a camera path.
 
     `source` and `layout` are the shot's own, if it has them. `Plan.source_of` and `Plan.layout_of` give what holds.
+    With `steady`, the renderer cancels the camera's shake around the path.
     """
 
     start: float
@@ -42,6 +43,7 @@ class Shot:
     score: float | None = None
     source: Path | None = None
     layout: str | None = None
+    steady: bool = False
 
     def __post_init__(self) -> None:
         store_numbers(self, "start", "end")
@@ -51,6 +53,7 @@ class Shot:
         if self.source is not None:
             object.__setattr__(self, "source", Path(self.source))
         check_layout(self.layout)
+        object.__setattr__(self, "steady", boolean_of(self.steady, "steady"))
         if self.start < 0:
             raise InputError(f'"start" is {self.start:g}, and cannot be negative.')
         if self.end <= self.start:

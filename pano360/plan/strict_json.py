@@ -105,6 +105,13 @@ def number_of(value: Any, key: str) -> float:
     return float(value)
 
 
+def boolean_of(value: Any, key: str) -> bool:
+    """The value of a field that must be true or false."""
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f'"{key}" is {quoted(value)}, and must be true or false, without quotes.')
+    return bool(value)
+
+
 def quoted(value: Any) -> str:
     """A value as a message shows it."""
     text = json.dumps(value, ensure_ascii=False, default=str)

@@ -79,6 +79,7 @@ def test_reads_what_windows_editors_save(tmp_path, encoding):
         ('"trip.mp4"', "null", '"source" is null'),
         ('"version": 1', '"version": 3, "new": 0', '"version" is 3'),
         ('"pitch": 5.0', '"pitch": 5, "roll": 3', 'keyframe 2: "roll" is not a field here in version 1'),
+        ('"score": 3.2', '"steady": true', 'shot 2: "steady" is not a field here in version 1'),
         ('"source": "trip.mp4", ', "", 'shot 1: "source" is missing'),
         ('"version": 1', '"version": 2, "loudness": 20', '"loudness" is 20'),
         ('"score": 3.2,', '"score": 3.2', "line 4"),
@@ -130,6 +131,15 @@ def test_a_plan_of_version_1_is_still_unedited(tmp_path):
     plan = load(tmp_path, json.dumps(saved))
     assert plan == Plan(tmp_path / "trip.mp4", [Shot(1, 2, [Keyframe(1, 5, 0, 60)])]) and plan.loudness is None
     check_replaceable(tmp_path / "plan.json")
+
+
+def test_steady_is_off_unless_a_shot_says_true(tmp_path):
+    text = TEXT.replace('"version": 1', '"version": 2').replace('"score": 3.2', '"steady": true')
+    load(tmp_path, text).save(tmp_path / "saved.json")
+    assert [shot.steady for shot in Plan.load(tmp_path / "saved.json").shots] == [False, True]
+    for value in '"false"', "1", "null":
+        with pytest.raises(InputError, match=f'shot 2: "steady" is {value}, and must be true or false'):
+            load(tmp_path, text.replace("true", value))
 
 
 def test_roll_goes_the_short_way():
