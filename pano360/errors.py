@@ -11,3 +11,7 @@ class InputError(Error, ValueError):
 
 class OutputError(Error, OSError):
     """A result cannot be written."""
+
+
+class ModelError(InputError):
+    """The model cannot be loaded or gives no usable result, so no other input would fare better."""

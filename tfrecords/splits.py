@@ -7,10 +7,7 @@ from pathlib import Path
 
 from pano360.errors import InputError
 from pano360.support.command import log
-from pano360.support.hashes import content_key
 from tfrecords.manifest import TRAIN, VALIDATION
-
-__all__ = ["content_key", "event_of", "split"]
 
 
 def event_of(file: Path, root: Path) -> str:

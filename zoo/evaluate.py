@@ -19,6 +19,7 @@ def parser() -> Parser:
         "saliency": "the five saliency metrics on gaze records",
         "views": "Pano2Vid's cosine similarity and overlap",
         "highlights": "mean average precision against annotated plans",
+        "framing": "how often a labelled subject is wholly in frame, and how calm the camera is",
     }
     add = {
         kind: commands.add_parser(kind, help=text, description=text, argument_default=argparse.SUPPRESS).add_argument
@@ -38,11 +39,16 @@ def parser() -> Parser:
     add["highlights"]("--predictions", action="append", metavar="DIR", help="another tool's plans, as DIR/VIDEO.json")
     add["highlights"]("--count", type=positive_int, metavar="N", help="segments predicted for a video (15)")
     add["highlights"]("--angle", type=positive_float, metavar="DEGREES", help="the most by which a hit may miss (30)")
+    add["framing"]("--annotations", required=True, metavar="FILE.csv", help="columns file, time, yaw, pitch and radius")
+    add["framing"]("--predictions", action="append", metavar="DIR", help="plans, as DIR/VIDEO.json")
+    add["framing"]("--aspect", help="of the models' plans (16:9)")
+    add["framing"]("methods", nargs="*", default=[], metavar="MODEL")
     for kind in ("views", "highlights"):
         add[kind]("methods", nargs="*", default=[], metavar="MODEL", help="or center, eye-level or saliency")
+        add[kind]("--refine", action="store_true", help="search as zoo.highlight does, not as the paper does")
+    for kind in ("views", "highlights", "framing"):
         add[kind]("--videos", metavar="DIR")
         add[kind]("--layout", metavar="NAME", help="how the spheres are stored, if the files do not show it")
-        add[kind]("--refine", action="store_true", help="search as zoo.highlight does, not as the paper does")
     for kind in summaries:
         add[kind]("--out", default="evaluation", metavar="DIR", help="for the JSON and the plots (evaluation)")
         add_overwrite(commands.choices[kind])

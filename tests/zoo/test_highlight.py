@@ -15,7 +15,8 @@ from pano360 import Plan
 from pano360.coordinates import angle_between, to_vectors
 from pano360.errors import InputError, OutputError
 from pano360.writing import write_picture, write_video
-from zoo.highlights.job import ReelRequest, make_reel
+from zoo.highlights.job import make_reel
+from zoo.highlights.request import ReelRequest
 from zoo.highlights.search import ViewSearch
 from zoo.synthetic.dancer_scenes import Scene
 
@@ -77,7 +78,8 @@ def test_the_report_is_one_page_in_which_names_stay_text(finished):
     page = (finished / f"{NAME}.reel.html").read_text(encoding="utf-8")
     assert "trip &lt;b&gt;&amp;\u00e9 \u65c5.mp4" in page
     assert "<b>" not in page
-    assert page.count("src=") == page.count('src="data:image/jpeg') == 4
+    assert page.count("src=") - 1 == page.count('src="data:image/jpeg') == 5
+    assert '<video src="./trip%20%3Cb%3E%26%C3%A9%20%E6%97%85.reel.mp4"' in page
     assert page.count("<rect") == 3
 
 

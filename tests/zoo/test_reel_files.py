@@ -12,6 +12,7 @@ from pano360.errors import OutputError
 from pano360.support.provenance import Mark, marked_file
 from pano360.writing import write_picture, write_video
 from zoo.highlights import job
+from zoo.highlights.planner import Outcome
 from zoo.highlights.reel_files import REPORT, render_reel
 
 SHOT = Shot(0, 0.5, (Keyframe(0, 0, 0, 90),))
@@ -19,12 +20,14 @@ SHOT = Shot(0, 0.5, (Keyframe(0, 0, 0, 90),))
 
 @pytest.fixture(autouse=True)
 def trip(tmp_path, monkeypatch):
-    def write_report(out, source, *_):
-        with marked_file(out, Mark.of(REPORT, [source.path])) as partial:
+    def write_report(files, inputs, outcome):
+        with marked_file(files.report, Mark.of(REPORT, outcome.plan.sources)) as partial:
             partial.write_text("<h1>Highlights</h1>")
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(job, "_plan", lambda source, _: (Plan(source.path.absolute(), (SHOT,)), [], []))
+    monkeypatch.setattr(
+        job, "plan_reel", lambda inputs, _: Outcome(Plan(inputs.sources[0].path.absolute(), (SHOT,)), [], [])
+    )
     monkeypatch.setattr(job, "write_report", write_report)
     film("trip.mp4", 1)
 

@@ -28,8 +28,9 @@ RANGES = {
     "x": _SHARE_RANGE,
     "y": _SHARE_RANGE,
     "time": (0, math.inf, "It is seconds from the first frame"),
+    "radius": (0, 90, "It is degrees from the middle of the subject to its edge"),
 }
-_TIME, _VIEWER, _LINE = 2, 3, 4
+_TIME, _VIEWER, _LINE, _EXTRA = 2, 3, 4, 5
 """The columns of a table's numbers that follow the two of a place."""
 _NUMBER = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?\d{1,2})?")
 
@@ -41,13 +42,18 @@ class Rows:
     points: Points
     lines: np.ndarray
     in_degrees: bool
+    extra: np.ndarray
 
 
-def read_table(path: Path) -> dict[str, Rows]:
-    """The rows for each value of `file`. Any row that cannot be used is an error that gives its line."""
+def read_table(path: Path, extra: str | None = None) -> dict[str, Rows]:
+    """The rows for each value of `file`. Any row that cannot be used is an error that gives its line.
+
+    Args:
+        extra: A further column of numbers that the table must have. Its rows are then labels, and not an eye tracker's.
+    """
     try:
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            return _TableParser(path, stream).read()
+            return _TableParser(path, stream, extra).read()
     except UnicodeDecodeError:
         raise InputError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from None
     except csv.Error as error:
@@ -64,14 +70,16 @@ def refuse(problems: list[str]) -> None:
 
 
 class _TableParser:
-    def __init__(self, path: Path, stream: TextIO) -> None:
-        self.path, self.stream = path, stream
+    def __init__(self, path: Path, stream: TextIO, extra: str | None) -> None:
+        self.path, self.stream, self.extra = path, stream, extra
         self.header_line, self.delimiter, self.names = self._header()
         self.axes = ("yaw", "pitch") if "yaw" in self.names and "pitch" in self.names else ("x", "y")
         self.decimal_mark: tuple[str, int] | None = None
         if {"yaw", "pitch", "x", "y"} <= set(self.names):
             raise InputError(f"{path}, line {self.header_line}: there are both yaw,pitch and x,y. Keep one pair.")
-        self.used = [name for name in ("file", "viewer", "time", *self.axes) if name in self.names]
+        self.used = [name for name in ("file", "viewer", "time", *self.axes, extra) if name and name in self.names]
+        if extra and extra not in self.names:
+            raise InputError(f"{path}, line {self.header_line}: there is no column named {extra}.")
         if repeated := [name for name in self.used if self.names.count(name) > 1]:
             raise InputError(f"{path}, line {self.header_line}: there are two columns named {repeated[0]}.")
         if unused := [name for name in self.names if name and name not in self.used]:
@@ -99,17 +107,19 @@ class _TableParser:
                 row = self._row(cells)
                 first, second = (self._number(name, row[name], line) for name in self.axes)
                 time = self._number("time", row["time"], line) if row.get("time") else math.nan
+                extra = self._number(self.extra, row[self.extra], line) if self.extra else math.nan
             except InputError as error:
                 problems.append(f"{self.path}, line {line}: {error}")
                 continue
             viewer = viewers.setdefault(row.get("viewer", ""), len(viewers))
-            numbers[row["file"]].extend((first, second, time, viewer, line))
+            numbers[row["file"]].extend((first, second, time, viewer, line, extra))
         refuse(problems)
         if not numbers:
             raise InputError(f"{self.path} has no gaze points below its header on line {self.header_line}.")
-        tables = {file: np.frombuffer(values).reshape(-1, 5) for file, values in numbers.items()}
-        self._check_degrees(np.concatenate([table[:, :2] for table in tables.values()]))
-        self._check_tracking(list(tables.values()))
+        tables = {file: np.frombuffer(values).reshape(-1, _EXTRA + 1) for file, values in numbers.items()}
+        if not self.extra:
+            self._check_degrees(np.concatenate([table[:, :2] for table in tables.values()]))
+            self._check_tracking(list(tables.values()))
         names = np.array([unicodedata.normalize("NFC", name) for name in viewers])
         return {file: self._points(table, names) for file, table in tables.items()}
 
@@ -169,9 +179,10 @@ class _TableParser:
             )
 
     def _points(self, table: np.ndarray, names: np.ndarray) -> Rows:
-        first, second, time, viewer, line = table.T
+        first, second, time, viewer, line, extra = table.T
         yaw, pitch = (first, second) if self.axes[0] == "yaw" else from_shares(first, second)
-        return Rows(Points.of(yaw, pitch, time, names[viewer.astype(int)]), line.astype(int), self.axes[0] == "yaw")
+        points = Points.of(yaw, pitch, time, names[viewer.astype(int)])
+        return Rows(points, line.astype(int), self.axes[0] == "yaw", extra)
 
 
 def _after_starts(table: np.ndarray) -> np.ndarray:

@@ -12,8 +12,8 @@ import numpy as np
 from pano360.errors import InputError
 from pano360.source import Source, open_flat
 from pano360.support.command import log
+from pano360.support.hashes import content_key
 from pano360.support.outputs import PathLike
-from tfrecords import splits
 from tfrecords.gaze.point_files import rows_by_file, table_files
 from tfrecords.gaze.points import Points
 from tfrecords.gaze.table import Rows
@@ -77,7 +77,7 @@ def _open(root: Path, keep_first: bool, path: Path, tables: list[tuple[Path, Row
     points = Points.joined(rows.points if keep_first else _after_start(rows.points) for _, rows in tables)
     # The table reader gives x and y as if the picture were a panorama. An x of 1 wraps to 0, and no crop holds either.
     fixations = np.column_stack([points.yaw / 360 + 0.5, 0.5 - points.pitch / 180])
-    return Photo(path.relative_to(root).as_posix(), source, fixations, splits.content_key(path))
+    return Photo(path.relative_to(root).as_posix(), source, fixations, content_key(path))
 
 
 def _after_start(points: Points) -> Points:

@@ -13,9 +13,9 @@ from pano360.errors import InputError
 from pano360.layouts import Layout
 from pano360.segments import SEGMENT_SECONDS, Segment, read_segments
 from pano360.source import Source, open_flat, open_source
+from pano360.support.hashes import content_key
 from tfrecords.remote import local_file
 from tfrecords.source import Record
-from tfrecords.splits import content_key
 from tfrecords.triplets import crops, schema
 from tfrecords.triplets.augmentation import Augmentation, Detail
 

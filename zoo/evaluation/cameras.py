@@ -1,6 +1,5 @@
 """Where each method points the camera in a video: trained models, and the CVS paper's other baselines."""
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,23 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from pano360 import glimpses
-from pano360.coordinates import cell_areas, grid_angles, to_vectors, wrap_yaw
+from pano360.coordinates import wrap_yaw
 from pano360.errors import InputError
 from pano360.plan import Keyframe, Shot
-from pano360.rectilinear import sphere_to_view
-from pano360.segments import SEGMENT_SECONDS, read_segments
+from pano360.segments import SEGMENT_SECONDS
 from pano360.source import Source, media_files, open_source
 from pano360.support.outputs import PathLike
 from zoo.evaluation.table import distinct
 from zoo.highlights.findings import Findings
 from zoo.highlights.path import smooth_path
 from zoo.highlights.scan import scan
-from zoo.inference.predictor import Predictor, open_predictor
-from zoo.inference.signatures import DEFAULT_SIGNATURE
+from zoo.inference.predictor import open_predictor
 from zoo.models.defaults import SALIENCY_MODEL
 from zoo.models.loading import ModelLike, locate, name_of
-from zoo.models.tasks import SALIENCY
 
 CENTER, EYE_LEVEL = "center", "eye-level"
 ALIASES = {"saliency": SALIENCY_MODEL}
@@ -95,8 +90,7 @@ def tracks(
             yield name, [_blind(str(method), source, seed) for seed, source in enumerate(sources)]
             continue
         with open_predictor(ALIASES[str(method)] if method in ALIASES else method, None) as predictor:
-            is_saliency = predictor.spec.task == SALIENCY
-            scans = (_salient(predictor, s) if is_saliency else scan(s, predictor, paper=not refine) for s in sources)
+            scans = (scan(source, predictor, paper=not refine) for source in sources)
             videos = [[_track(found, stitched, not refine) for stitched in (False, True)] for found in scans]
         yield name, [[held] for held, _ in videos]
         yield f"{name}-stitch", [[stitched] for _, stitched in videos]
@@ -122,21 +116,3 @@ def _blind(method: str, source: Source, seed: int) -> list[Trajectory]:
     else:
         paths = np.array([np.tile((yaw, 0.0), (len(starts), 1)) for yaw in range(-180, 180, 20)])
     return [Trajectory(spans, path, random.random(len(starts)), stitched=True) for path in paths]
-
-
-def _salient(predictor: Predictor, source: Source) -> list[Findings]:
-    """The Saliency baseline: each of AutoCam's glimpses scores the share of the saliency map that it holds."""
-    found, nothing, views = [], np.zeros(1), glimpses.DENSE_GLIMPSES
-    for segment in read_segments(source, predictor.spec.size[::-1], frames=1):
-        saliency = predictor.predict(DEFAULT_SIGNATURE, panorama=segment.frames)["saliency"][0, ..., 0]
-        mass = (saliency * cell_areas(*saliency.shape)).ravel()
-        scores = mass @ _inside_glimpses(*saliency.shape) / (mass.sum() or 1)
-        found.append(Findings(segment.start, segment.end, segment.after_cut, views, scores, nothing, nothing, nothing))
-    return found
-
-
-@functools.lru_cache(1)
-def _inside_glimpses(height: int, width: int) -> np.ndarray:
-    """Whether each pixel of a grid lies in each of AutoCam's glimpses: (pixels, glimpses)."""
-    pixels, (yaws, pitches, fovs) = to_vectors(*grid_angles(height, width)), glimpses.DENSE_GLIMPSES.T
-    return np.abs(sphere_to_view(pixels.reshape(-1, 1, 3), yaws, pitches, fovs, glimpses.ASPECT)).max(axis=0) <= 1

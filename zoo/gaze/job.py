@@ -1,6 +1,5 @@
 """Saliency maps and overlays of panoramas and 360-degree videos."""
 
-import contextlib
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,7 +9,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from pano360.errors import InputError
+from pano360.errors import InputError, ModelError
 from pano360.rendering.overlay import overlay, overlay_frame
 from pano360.segments import Sample
 from pano360.source.colour import Colour
@@ -22,7 +21,7 @@ from pano360.writing import write_picture, write_video
 from zoo.gaze.blending import blend
 from zoo.gaze.frames import overlay_size, read_frames
 from zoo.gaze.map_file import write_maps
-from zoo.gaze.mapper import Clock, Mapper, TimedMap
+from zoo.gaze.mapper import Mapper, TimedMap
 from zoo.gaze.targets import Target, find_targets
 from zoo.inference.panoramas import Panorama
 from zoo.inference.predictor import open_predictor
@@ -99,6 +98,8 @@ def write_saliency(
     total, written = len(targets) + len(failed), []
     if targets:
         with reporting(progress), open_predictor(request.model, SALIENCY, request.server) as predictor:
+            if request.facing is not None:
+                Mapper(predictor).start(request.facing)  # A direction that the model cannot use fails once.
             for target in track_progress("Files", len(targets), targets, disable=True):
                 if problem := _write(Mapper(predictor), target, request):
                     failed.append(problem)
@@ -112,18 +113,12 @@ def write_saliency(
 
 def _write(mapper: Mapper, target: Target, request: Request) -> str | None:
     """Write one source's results, or say why it cannot be read. A model that cannot be used raises."""
-    with contextlib.ExitStack() as stack:
-        if not target.source.is_still:
-            samples, clock = read_frames(target.source, mapper, request.rate, request.overlay, request.width)
-            stack.enter_context(samples)
-        mapper.start(request.facing)  # The model loads here, while the first frames are decoded.
-        try:
-            if target.source.is_still:
-                _write_still(mapper, target, request)
-            else:
-                _write_video(mapper, target, request, samples, clock)
-        except InputError as error:
-            return str(error)
+    try:
+        (_write_still if target.source.is_still else _write_video)(mapper, target, request)
+    except ModelError:
+        raise
+    except InputError as error:
+        return str(error)
     return None
 
 
@@ -137,12 +132,11 @@ def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
             write_picture(target.overlay, overlay(image, saliency), spherical=True, mark=target.overlay_mark)
 
 
-def _write_video(
-    mapper: Mapper, target: Target, request: Request, samples: Iterable[Sample[av.VideoFrame]], clock: Clock
-) -> None:
+def _write_video(mapper: Mapper, target: Target, request: Request) -> None:
     source, size = target.source, overlay_size(target.source, request.width)
+    samples, clock = read_frames(source, mapper, request.rate, request.overlay, request.width)
     count = math.ceil(source.duration * clock.frame_rate)
-    with write_maps(target.maps, target.maps_mark) as add:
+    with samples, write_maps(target.maps, target.maps_mark) as add:
 
         def stored() -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
             shown = track_progress(source.path.name, count, samples, unit="frame")

@@ -2,14 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pano360.errors import InputError
-from pano360.layouts.recognition import RAW_SUFFIXES
-from pano360.source import Source, media_files, open_source
-from pano360.support.command import log
+from pano360.source import Source
+from pano360.source.listing import list_inputs, open_readable
 from pano360.support.outputs import PathLike, check_file, check_folder
 from pano360.support.provenance import Mark, check_ours
 
@@ -53,13 +51,13 @@ def find_targets(
     failures: list[str] = []
     # Names that differ only in case are one file on Windows and macOS.
     by_name: dict[str, dict[str, tuple[Path, Path]]] = defaultdict(dict)
-    for path, name in _files(inputs, failures):
+    for path, name in list_inputs(inputs, failures):
         by_name[str(name).casefold()].setdefault(os.path.realpath(path), (path, name))
 
     targets = []
     for namesakes in by_name.values():
         names = dict(namesakes.values())
-        sources = _open_readable(list(names), layout, failures)
+        sources = open_readable(list(names), layout, failures)
         if len(sources) > 1:
             first, second = (source.path for source in sources[:2])
             failures += [
@@ -82,39 +80,3 @@ def find_targets(
 def _target(source: Source, stem: Path, overlay: bool) -> Target:
     overlay_file = Path(f"{stem}{OVERLAY_SUFFIX}{'.jpg' if source.is_still else '.mp4'}")
     return Target(source, Path(f"{stem}.npz"), overlay_file if overlay else None, Mark.of("maps", [source.path]))
-
-
-def _open_readable(namesakes: list[Path], layout: str | None, failures: list[str]) -> list[Source]:
-    """Open files that share a name. A raw camera file among them is no failure if its export can be read."""
-    sources, errors = [], {}
-    for path in namesakes:
-        try:
-            sources.append(open_source(path, layout))
-        except InputError as error:
-            errors[path] = str(error)
-        except OSError as error:
-            errors[path] = f"Cannot read {path}: {error.strerror}."
-    for path, message in errors.items():
-        if sources and path.suffix.lower() in RAW_SUFFIXES:
-            log.info("Passing over the raw file %s for its export %s", path, sources[0].path)
-        else:
-            failures.append(message)
-    return sources
-
-
-def _files(inputs: Iterable[PathLike], failures: list[str]) -> Iterator[tuple[Path, Path]]:
-    """Each file, and its name without suffix: within a folder, its path from there."""
-
-    def note_unlisted(error: OSError) -> None:
-        failures.append(f"Cannot read {error.filename}: {error.strerror}.")
-
-    for path in map(Path, inputs):
-        if path.is_dir():
-            files = [file for file in media_files(path, note_unlisted) if not file.stem.endswith(OVERLAY_SUFFIX)]
-            if not files and not failures:
-                raise InputError(f"{path} holds no videos or pictures.")
-            yield from ((file, file.relative_to(path).with_suffix("")) for file in files)
-        elif os.path.lexists(path):
-            yield path, Path(path.stem)
-        else:
-            raise InputError(f"{path} does not exist.")

@@ -1,80 +1,70 @@
-"""Findings on disk, saved as they are computed, so that a run can go on or be planned again."""
+"""Results on disk, saved as they are computed, so that a run can go on or be planned again."""
 
 import contextlib
-import dataclasses
 import hashlib
 import os
 import shutil
 import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import platformdirs
 
+from pano360.source import Source
 from pano360.support.command import log
+from pano360.support.hashes import content_key
 from pano360.support.outputs import atomic_file
-from zoo.highlights.findings import Findings
 
 FOLDER_VARIABLE = "ZOO360_CACHE"
 VERSION = 3
-"""Raise it when the search or the segments change."""
+"""Raise it when the search, the segments or the closer look change."""
 KEPT_DAYS = 30
 
+Record = TypeVar("Record")
 
-class FindingsCache:
-    """The segments of one scan, in order. A cache that cannot be read or written costs time and nothing else.
+
+def source_key(source: Source) -> tuple[object, ...]:
+    """What tells a source, as it is read, from any other."""
+    return content_key(source.path), source.path.stat().st_mtime_ns, source.layout
+
+
+class ArrayCache:
+    """Files of named arrays. A cache that cannot be read or written costs time and nothing else.
 
     Args:
-        key: All that the scan depends on. With None, nothing is read from the disk or written to it.
+        key: All that the arrays depend on. With None, nothing is read from the disk or written to it.
     """
 
     def __init__(self, key: tuple[object, ...] | None) -> None:
         root = Path(os.environ.get(FOLDER_VARIABLE) or platformdirs.user_cache_dir("zoo360"), "scores")
-        self._folder = root / f"scan-{hashlib.sha256(repr((VERSION, key)).encode()).hexdigest()[:32]}"
+        self.folder = root / f"scan-{hashlib.sha256(repr((VERSION, key)).encode()).hexdigest()[:32]}"
         self._enabled = key is not None
         if self._enabled:
             with contextlib.suppress(OSError):
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                os.utime(self._folder)
+                self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                os.utime(self.folder)
                 _remove_unused(root)
 
-    def read(self) -> tuple[list[Findings], bool]:
-        """The segments up to the first that is missing or damaged, and whether they are all."""
-        found: list[Findings] = []
-        if not self._enabled:
-            return found, False
-        with contextlib.suppress(Exception):  # A damaged archive can raise nearly anything.
-            while True:
-                found.append(_read_findings(self._folder / f"{len(found)}.npz"))
-        return found, bool(found) and os.path.exists(self._folder / f"{len(found)}.end")  # noqa: PTH110 (never raises)
+    def read(self, name: str, make: Callable[..., Record]) -> Record | None:
+        """`make` called with a file's arrays, or None if the file is missing or damaged."""
+        if self._enabled:
+            # A damaged archive can raise nearly anything. Every array is read, so that its checksum is checked.
+            with contextlib.suppress(Exception), np.load(self.folder / name) as saved:
+                return make(**{field: array if array.ndim else array.item() for field, array in saved.items()})
+        return None
 
-    def add(self, index: int, findings: Findings) -> Findings:
-        """Save a segment, and return it with its map left on disk."""
-        name = f"{index}.npz"
-        self._write(name, {field: value for field, value in vars(findings).items() if field != "file"})
-        on_disk = dataclasses.replace(findings, pooled_map=np.zeros(0), file=self._folder / name)
-        return on_disk if self._enabled else findings
-
-    def finish(self, count: int) -> None:
-        self._write(f"{count}.end", {})
-
-    def _write(self, name: str, arrays: dict[str, Any]) -> None:
+    def write(self, name: str, arrays: Mapping[str, Any]) -> bool:
+        """Save a file, and say whether it was saved."""
         try:
             if self._enabled:
-                with atomic_file(self._folder / name) as partial, partial.open("wb") as file:
+                with atomic_file(self.folder / name) as partial, partial.open("wb") as file:
                     np.savez(file, **arrays)
         except OSError as error:
             log.warning("Scores are not being cached (%s). Set %s to another folder.", error, FOLDER_VARIABLE)
             self._enabled = False
-
-
-def _read_findings(file: Path) -> Findings:
-    """A saved segment, with its map left on disk. The map is read once, so that its checksum is checked now."""
-    with np.load(file) as saved:
-        fields = {name: array if array.ndim else array.item() for name, array in saved.items()}
-    findings = Findings(**fields, file=file)
-    return dataclasses.replace(findings, pooled_map=np.zeros(0))
+        return self._enabled
 
 
 def _remove_unused(root: Path) -> None:

@@ -10,7 +10,7 @@ from pano360.coordinates import wrap_yaw
 from pano360.errors import InputError
 from pano360.plan import Keyframe, Shot
 from pano360.source.decoding import SLACK
-from zoo.highlights.findings import Pick
+from zoo.highlights.findings import Pick, follows_on
 from zoo.highlights.path import LARGEST_STEP, step_between
 
 STILL_WITHIN = 9.0
@@ -23,8 +23,7 @@ def takes_of(picks: Sequence[Pick]) -> list[list[Pick]]:
     takes: list[list[Pick]] = []
     for pick in picks:
         last = takes[-1][-1] if takes else None
-        follows = last and not pick.segment.after_cut and abs(pick.segment.start - last.segment.end) < 1e-6
-        if last and follows and step_between(last.view, pick.view) <= LARGEST_STEP:
+        if last and follows_on(last, pick) and step_between(last.view, pick.view) <= LARGEST_STEP:
             takes[-1].append(pick)
         else:
             takes.append([pick])

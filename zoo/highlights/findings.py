@@ -1,9 +1,12 @@
-"""What the search found in one segment."""
+"""What the search found in one segment, and what the planner makes of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+from pano360.plan import Shot
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,28 @@ class Findings:
 
 @dataclass(frozen=True)
 class Pick:
-    """The view (yaw, pitch, fov) that the camera takes in a segment."""
+    """The view (yaw, pitch, fov) that the camera takes in a segment of the source with the number `file`."""
 
     segment: Findings
     view: np.ndarray
     score: float
+    file: int = 0
+
+
+def follows_on(earlier: Pick, later: Pick) -> bool:
+    """Whether one pick's segment begins where another's ends, with no cut in the source between them."""
+    touches = abs(later.segment.start - earlier.segment.end) < 1e-6
+    return later.file == earlier.file and touches and not later.segment.after_cut
+
+
+@dataclass(frozen=True)
+class PlannedShot:
+    """A shot, the picks that it shows, and the time, yaw and pitch of the subjects that came next to its own."""
+
+    shot: Shot
+    picks: Sequence[Pick]
+    runners_up: Sequence[tuple[float, float, float]] = ()
+
+    @property
+    def file(self) -> int:
+        return self.picks[0].file

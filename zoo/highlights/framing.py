@@ -7,6 +7,7 @@ import numpy as np
 
 from pano360 import glimpses
 from pano360.coordinates import panorama_taps, wrap_yaw
+from pano360.errors import InputError
 from pano360.layouts import Coverage
 from pano360.shapes import refit_fov
 from zoo.highlights.findings import Pick
@@ -19,12 +20,16 @@ LARGEST_RETREAT = 40
 NARROWINGS = 0.9 ** np.arange(12)
 
 
-def reframed(pick: Pick, aspect: float, coverage: Coverage, follow_map: bool = True) -> Pick:
-    """The pick with its view at another aspect: the angle of the longer side is kept."""
-    view = np.array([*pick.view[:2], refit_fov(float(pick.view[2]), glimpses.ASPECT, aspect)])
+def reframed(pick: Pick, aspect: float, coverage: Coverage, follow_map: bool = True, fov: float | None = None) -> Pick:
+    """The pick with its view at another aspect: the angle of the longer side is kept, unless `fov` is given."""
+    view = np.array([*pick.view[:2], fov or refit_fov(float(pick.view[2]), glimpses.ASPECT, aspect)])
     if follow_map and (pooled_map := pick.segment.read_map()).size:
         view = _shifted(view, _subject_shift(pooled_map, pick.view, view, aspect))
-    return dataclasses.replace(pick, view=view if coverage.is_full else _inside(view, aspect, coverage))
+    if not coverage.is_full:
+        view = _inside(view, aspect, coverage)
+    if fov and view[2] != fov:
+        raise InputError(f"No view {fov:g} degrees wide lies inside this partial panorama. Give a smaller --fov.")
+    return dataclasses.replace(pick, view=view)
 
 
 def _inside(view: np.ndarray, aspect: float, coverage: Coverage) -> np.ndarray:

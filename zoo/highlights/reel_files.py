@@ -1,16 +1,18 @@
 """The files of a reel, and which files at their names may be replaced."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pano360.plan import Plan
 from pano360.plan.replacing import PLAN, plan_mark
 from pano360.rendering import check_output, render
-from pano360.rendering.renderer import REEL
+from pano360.rendering.renderer import REEL, open_sources
 from pano360.shapes import Size
-from pano360.source import Source, open_source
+from pano360.source import Source
 from pano360.support.outputs import PathLike, check_file
 from pano360.support.provenance import Mark, check_ours, read_mark
+from zoo.highlights.inputs import Inputs
 from zoo.highlights.unmarked import looks_like_ours
 
 REPORT = "report"
@@ -24,11 +26,19 @@ class ReelFiles:
     reel: Path
 
     @classmethod
-    def of(cls, source: Source, out: PathLike | None) -> "ReelFiles":
-        """The files at `out`, or else under the source's name in the current folder."""
-        out = out or source.path.stem + (".view.jpg" if source.is_still else ".reel.mp4")
-        check_file(out, [source.path])
+    def of(cls, inputs: Inputs, out: PathLike | None) -> "ReelFiles":
+        """The files at `out`, or else under the default name in the current folder."""
+        out = out or cls.default_name(inputs)
+        check_file(out, [source.path for source in inputs.sources])
         return cls(Path(out))
+
+    @staticmethod
+    def default_name(inputs: Inputs) -> str:
+        """After the one file or folder that was given."""
+        first, *others = inputs.given
+        stem = "highlights" if others else first.resolve().name if first.is_dir() else first.stem
+        is_one_still = len(inputs.sources) == 1 and inputs.sources[0].is_still
+        return stem + (".view.jpg" if is_one_still else ".reel.mp4")
 
     @property
     def plan(self) -> Path:
@@ -38,17 +48,24 @@ class ReelFiles:
     def report(self) -> Path:
         return self.reel.with_suffix(".html")
 
-    def check(self, source: Source, plan_only: bool, overwrite: bool) -> None:
-        """Refuse files that cannot be written and, without `overwrite`, any but our earlier ones for this source."""
-        kinds = {self.plan: PLAN}
+    def check(self, sources: Sequence[Source], plan_only: bool, overwrite: bool) -> None:
+        """Refuse files that cannot be written and, without `overwrite`, any but our earlier ones for these sources."""
+        paths, kinds = [source.path for source in sources], {self.plan: PLAN}
         if not plan_only:
-            check_output(self.reel, source)
+            check_output(self.reel, *sources)
             kinds = {self.reel: REEL, self.plan: PLAN, self.report: REPORT}
-        sources = Mark.of(REEL, [source.path]).sources
-        for file, kind in kinds.items():
-            check_file(file, [source.path])
-            if not overwrite:
-                check_ours(file, Mark(kind, sources), self.mark_of)
+        for file in kinds:
+            check_file(file, paths)
+        if not overwrite and any(file.exists() for file in kinds):
+            fingerprints = Mark.of(REEL, paths).sources
+            for file, kind in kinds.items():
+                check_ours(file, Mark(kind, fingerprints), self.mark_of)
+
+    def are_done(self, sources: Sequence[Source], plan_only: bool) -> bool:
+        """Whether the reel, or with `plan_only` the plan, is there and was made from these sources."""
+        file = self.plan if plan_only else self.reel
+        mark = self.mark_of(file) if file.is_file() else None
+        return mark is not None and mark.sources == Mark.of(REEL, [source.path for source in sources]).sources
 
     def mark_of(self, file: Path) -> Mark | None:
         """The mark of one of the three files."""
@@ -76,7 +93,10 @@ def render_reel(
     check_file(out, [plan_file])
     plan = Plan.load(plan_file)
     if not overwrite and Path(out).exists():
-        source = open_source(plan.source, plan.layout)
-        check_output(out, source)
-        check_ours(Path(out), Mark.of(REEL, [source.path]), ReelFiles(Path(out)).mark_of)
+        check_output(out, *open_sources(plan))
+        files, mark = ReelFiles(Path(out)), Mark.of(REEL, plan.sources)
+        old = files.mark_of(files.reel)
+        if old and old.sources & mark.sources and files.plan.resolve() == Path(plan_file).resolve():
+            mark = replace(mark, sources=old.sources)  # The reel's own plan was edited, and may have lost a source.
+        check_ours(files.reel, mark, files.mark_of)
     return render(plan, out, aspect, size)

@@ -1,15 +1,17 @@
 """Finds the good views in one segment, in the way that the model's spec names."""
 
 import abc
+import functools
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from pano360 import glimpses
-from pano360.coordinates import wrap_yaw
+from pano360.coordinates import cell_areas, grid_angles, to_vectors, wrap_yaw
 from pano360.layouts import Coverage
 from pano360.projection import project
+from pano360.rectilinear import sphere_to_view
 from pano360.segments import Segment
 from pano360.shapes import Size
 from zoo.highlights.findings import Findings
@@ -17,6 +19,7 @@ from zoo.highlights.windows import ScoredViews
 from zoo.inference.predictor import Predictor
 from zoo.inference.signatures import DEFAULT_SIGNATURE
 from zoo.models.spec import Search
+from zoo.models.tasks import SALIENCY
 
 PROPOSALS = 4
 PROPOSALS_APART = 25.0
@@ -28,6 +31,7 @@ SCORE_DECIMALS = 3
 """Rounding keeps arithmetic noise, as between a CPU and a server's GPU, from deciding between equal views."""
 BATCH = 8
 THUMBNAIL = (16, 12)
+FINEST_MAP = (300, 150)
 
 
 class Result(NamedTuple):
@@ -48,8 +52,8 @@ class ViewSearch(abc.ABC):
 
     def __init__(self, predictor: Predictor, coverage: Coverage) -> None:
         spec = predictor.spec
-        assert spec.clip_size is not None
-        self._predictor, self._coverage, self._clip_size = predictor, coverage, spec.clip_size[::-1]
+        self._predictor, self._coverage = predictor, coverage
+        self._clip_size = spec.clip_size[::-1] if spec.clip_size else glimpses.CLIP_SIZE
         self.size: Size = spec.size[::-1]
         self.frames = spec.frames
 
@@ -93,6 +97,17 @@ class GlimpseSearch(ViewSearch):
         views = views[glimpses.best_filmed(views, self._coverage)]
         found = ScoredViews(views, self.score(frames, views))
         return Result(found, found, np.zeros(0))
+
+
+class SaliencySearch(GlimpseSearch):
+    """For a saliency model: each of those glimpses scores the percentage of the map that it holds."""
+
+    def score(self, frames: np.ndarray, views: np.ndarray) -> np.ndarray:
+        saliency = self._predictor.predict(DEFAULT_SIGNATURE, panorama=frames)["saliency"][0, ..., 0]
+        if len(saliency) > FINEST_MAP[1]:
+            saliency = cv2.resize(saliency, FINEST_MAP, interpolation=cv2.INTER_AREA)
+        mass = (saliency * cell_areas(*saliency.shape)).ravel()
+        return (100 * mass @ _inside(views.tobytes(), *saliency.shape) / (mass.sum() or 1)).round(SCORE_DECIMALS)
 
 
 class WindowSearch(ViewSearch):
@@ -153,6 +168,8 @@ class WholeSearch(ViewSearch):
 
 def view_search(predictor: Predictor, coverage: Coverage, paper: bool = False) -> ViewSearch:
     """The search for a model. With `paper`, the sliding window's views are taken as they are."""
+    if predictor.spec.task == SALIENCY:
+        return SaliencySearch(predictor, coverage)
     if predictor.spec.search == Search.GLIMPSES:
         return GlimpseSearch(predictor, coverage)
     if paper:
@@ -174,3 +191,11 @@ def _neighbours(view: np.ndarray, step: float, count: int) -> np.ndarray:
     yaws = wrap_yaw(view[0] + np.round(step * np.cos(bearings)))
     pitches = np.clip(view[1] + np.round(step * np.sin(bearings)), -90, 90)
     return np.column_stack([yaws, pitches, np.full(count, view[2])])
+
+
+@functools.lru_cache(1)
+def _inside(views: bytes, height: int, width: int) -> np.ndarray:
+    """Whether each pixel of a grid lies in each of some 4:3 views: (pixels, views)."""
+    pixels = to_vectors(*grid_angles(height, width)).reshape(-1, 1, 3)
+    yaws, pitches, fovs = np.frombuffer(views).reshape(-1, 3).T
+    return np.abs(sphere_to_view(pixels, yaws, pitches, fovs, glimpses.ASPECT)).max(axis=0) <= 1

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pano360.errors import InputError
+from pano360.errors import InputError, ModelError
 from zoo.inference.signatures import SPEC_SIGNATURE, signatures_of
 from zoo.models.deferred import keras
 from zoo.models.keras_settings import standard_keras
@@ -61,7 +61,7 @@ class Predictor(abc.ABC):
         for outputs in self._run(signature, batches):
             for name, values in outputs.items():
                 if not np.isfinite(values).all():
-                    raise InputError(
+                    raise ModelError(
                         f"{self.name} gives values that are not numbers, in its {name}. "
                         "Its training diverged or its weights are damaged: train it again."
                     )
@@ -92,8 +92,11 @@ class LocalPredictor(Predictor):
 
     @functools.cached_property
     def _model(self) -> keras.Model:
-        with standard_keras(needs_tensorflow=True):
-            return load(self._given)
+        try:
+            with standard_keras(needs_tensorflow=True):
+                return load(self._given)
+        except InputError as error:
+            raise ModelError(str(error)) from error
 
     @functools.cached_property
     def _graphs(self) -> dict[str, keras.Model]:

@@ -42,6 +42,7 @@ class Spec:
         step: Seconds from one saliency map to the next, if it remembers earlier frames.
         clip_size: Height and width of the views that it scores, if it scores views.
         search: How it finds the best view, if it scores views.
+        subjects: Whether it has the `subjects` signature, which finds people, vehicles and animals.
     """
 
     task: Task
@@ -50,6 +51,7 @@ class Spec:
     step: float | None = None
     clip_size: tuple[int, int] | None = None
     search: Search | None = None
+    subjects: bool = False
 
     @classmethod
     def view_scoring(cls, frames: int, search: Search, clip_size: tuple[int, int] = CLIP_SIZE[::-1]) -> Spec:

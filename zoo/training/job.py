@@ -19,6 +19,7 @@ from zoo.models.keras_settings import seeded_initializers, standard_keras
 from zoo.models.loading import load
 from zoo.models.presets import Preset
 from zoo.models.registry import Entry, lookup
+from zoo.models.tasks import SALIENCY
 from zoo.training.request import new_settings, preset_of, resumed_settings
 from zoo.training.run_folder import RunFolder, Settings, write_json
 from zoo.training.trainee import build_sample, create_objective, entry_of_built, reloaded
@@ -70,6 +71,10 @@ def train(
         settings = new_settings(entry, name, data, preset, start, changes)
     run.check(resume)
     if cache is not None:
+        if not resume and entry.spec and entry.spec.task == SALIENCY:
+            raise InputError(
+                "--cache has no effect on a saliency model, which turns every example at random. Leave it out."
+            )
         check_folder(cache)
         settings = dataclasses.replace(settings, cache=str(Path(cache).resolve()))
     with reporting(progress), standard_keras(needs_tensorflow=True):

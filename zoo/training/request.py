@@ -9,7 +9,7 @@ from typing import Any
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike
 from tfrecords.manifest import check_present, is_remote
-from zoo.models.loading import is_shipped, locate
+from zoo.models.loading import is_shipped, locate, stored_spec
 from zoo.models.presets import Preset
 from zoo.models.registry import Entry
 from zoo.training.run_folder import Settings
@@ -43,7 +43,11 @@ def new_settings(
         raise InputError(f"{min(refused)} cannot be set with --from, which keeps the trained model's shape.")
     values = {name: value for name, value in chosen.settings().items() if name not in fixed}
     settings = Settings(model, preset, _records(data), None, _start(start), values)
-    refuse_unused(changes.keys(), values, settings.data, settings.start)
+    # A trained or outside model has no setting that says whether it takes a previous map, but its spec does.
+    spec = entry.spec if start is None else stored_spec(start)
+    refuse_unused(
+        changes.keys(), {"previous": spec is None or spec.step is not None} | values, settings.data, settings.start
+    )
     return settings
 
 

@@ -1,0 +1,1 @@
+"""The following camera: a closer look at the chosen stretches, their subjects' tracks, and a path for each shot."""
