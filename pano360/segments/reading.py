@@ -12,6 +12,7 @@ import av
 import numpy as np
 
 from pano360.errors import InputError
+from pano360.resampling import evenly_spread
 from pano360.segments.playback import Shown, play
 from pano360.shapes import Size, check_size
 from pano360.source.decoding import SLACK, Decoder
@@ -145,7 +146,7 @@ class _Segmenter:
         known = {time: image for time, image in self._images.items() if start - SLACK <= time < end - SLACK}
         share, chosen = (end - start) / self._frames, []
         for index in range(self._frames):
-            wanted = times[(2 * index + 1) * len(times) // (2 * self._frames)]
+            wanted = times[evenly_spread(index, self._frames, len(times))]
             in_share = [time for time in known if index <= (time - start + SLACK) / share < index + 1]
             if wanted in known:
                 chosen.append(known[wanted])

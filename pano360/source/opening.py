@@ -14,6 +14,7 @@ import numpy as np
 from pano360.errors import InputError
 from pano360.layouts import Coverage, Layout
 from pano360.layouts.recognition import RAW_SUFFIXES, check_flat, find_layout
+from pano360.resampling import resize_picture
 from pano360.sampling import panorama_map
 from pano360.shapes import MAX_SIDE, Size, check_size
 from pano360.source.colour import rgb_to_video
@@ -92,6 +93,9 @@ class Source:
         if layout is None:
             return np.ascontiguousarray(self.track.picture(frame, size))
         across, down = layout.eyes
+        if layout.is_plain and self.is_still and tuple(size) != self.size:
+            # A model must see the same pixels as when it is given the file through an export.
+            return resize_picture(self.present(frame, self.size), size)
         if layout.is_plain:
             return np.ascontiguousarray(layout.eye(self.track.picture(frame, (size[0] * across, size[1] * down))))
         # Shrinking first keeps the warp from aliasing. Multiples of 6 keep cube faces apart.

@@ -31,8 +31,6 @@ class Panorama:
                     "zoo.find_highlights or zoo.gaze.job.write_saliency. "
                     "For a frame, give pano360.open_source(path).picture(time)."
                 )
-            if source.sphere is not None and source.sphere.is_plain:
-                return cls(lambda size: resize_picture(source.picture(), size), source.coverage)
             return cls(lambda size: source.picture(size=size), source.coverage)
         pixels = np.asarray(image)
         if pixels.ndim != 3 or pixels.shape[2] != 3:

@@ -14,7 +14,7 @@ from pano360.support.frameworks import GPU_GROWTH_VARIABLE
 
 def open_strategy() -> tf.distribute.Strategy:
     """The strategy for the visible devices, which are named in the log. Call it before any TensorFlow op."""
-    _allow_memory_growth()
+    allow_memory_growth()
     try:
         cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver().cluster_spec()
     except (KeyError, TypeError, ValueError) as error:
@@ -30,7 +30,7 @@ def open_strategy() -> tf.distribute.Strategy:
     return strategy
 
 
-def _allow_memory_growth() -> None:
+def allow_memory_growth() -> None:
     """Take GPU memory as it is needed and not all at once, unless the user or the calling program has chosen."""
     gpus = tf.config.get_visible_devices("GPU")
     chosen = GPU_GROWTH_VARIABLE in os.environ or any(

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from pano360.coordinates import to_angles
+from pano360.resampling import evenly_spread
 from pano360.segments import sample_frames
 from pano360.source import Source
 from pano360.source.decoding import SLACK
@@ -85,7 +86,7 @@ class Observer:
             gaze = self.predictor.predict(DEFAULT_SIGNATURE, panorama=middle[None])["saliency"][0]
             gaze = gaze / gaze.mean()
         else:
-            picked = np.linspace(0, len(images) - 1, spec.frames + 2)[1:-1].round().astype(int)
+            picked = evenly_spread(np.arange(spec.frames), spec.frames, len(images))
             frames = np.stack([images[index] for index in picked])
             gaze = self.predictor.predict("search", panorama=frames[None])["pooled_map"][0].sum(-1, keepdims=True)
         # With no features to go by, a place is known by its colour.
