@@ -14,7 +14,7 @@ BENCHMARKS = (
     "highlight",
     "render",
     "project",
-    "lite_speed",
+    "model_speed",
     "search cvs_lite --paper-size --scenes 0",
     "serving",
     "records",

@@ -2,7 +2,7 @@
 
 python -m benchmarks.cvs_comparison PHOTOS... --gaze DIR --work DIR
 
-PHOTOS are folders for `python -m tfrecords photos`. The gaze folder is as in `benchmarks.lite_gaze`, and is only
+PHOTOS are folders for `python -m tfrecords photos`. The gaze folder is as in `benchmarks.gaze`, and is only
 measured on. Every model gets the `demo` preset's small sizes and the same recipe, with no tuning. Finished steps in
 the work folder are not repeated.
 """
@@ -10,7 +10,7 @@ the work folder are not repeated.
 import argparse
 from pathlib import Path
 
-from benchmarks.lite_gaze import eye_level_captured, gaze_captured, scenes
+from benchmarks.gaze import eye_level_captured, gaze_captured, scenes
 from tfrecords.photos.builder import build_photo_triplets
 from zoo.evaluation.ranking import evaluate_ranking
 from zoo.evaluation.table import Table, mean_over_videos

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.lite_subjects import RATE, SIZE, frames_of
+from benchmarks.subjects import RATE, SIZE, frames_of
 from pano360.source import media_files, open_source
 from pano360.writing import write_video
 from zoo.highlights.path import smooth_path

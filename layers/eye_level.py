@@ -21,18 +21,19 @@ def eye_level(pitch: Tensor, spread: float) -> Tensor:
     return 1 / ops.cosh(ops.cast(pitch, "float32") / spread)
 
 
-def view_prior(views: Tensor, k: int, spread: float, fov_spread: float) -> Tensor:
-    """The weight (n, k, k) of each cell of n views (yaw, pitch, fov): its `eye_level`, times a prior on the width.
+def fov_weights(fov: Tensor, spread: float) -> Tensor:
+    """A Gaussian around 90 degrees. A score is a mean over the view, so without it the narrowest would always win."""
+    return ops.exp(-0.5 * ops.square((ops.cast(fov, "float32") - FOV) / spread))
 
-    That prior is a Gaussian around 90 degrees. A score is a mean over the view, so without it the narrowest would win.
-    """
+
+def view_prior(views: Tensor, k: int, spread: float, fov_spread: float) -> Tensor:
+    """The weight (n, k, k) of each cell of n views (yaw, pitch, fov): its `eye_level`, times `fov_weights`."""
     pitch, fov = views[:, 1, None, None] * RADIAN, views[:, 2, None, None]
     right = ops.tan(fov * RADIAN / 2) * ops.cast(cell_centres(k), views.dtype)
     up = -ops.transpose(right, (0, 2, 1)) / ASPECT
     heights = (ops.sin(pitch) + up * ops.cos(pitch)) * ops.rsqrt(1 + right * right + up * up)
     cell_pitches = ops.arcsin(ops.clip(heights, -1, 1)) / RADIAN
-    width_weights = ops.exp(-0.5 * ops.square((ops.cast(fov, "float32") - FOV) / fov_spread))
-    return eye_level(cell_pitches, spread) * width_weights
+    return eye_level(cell_pitches, spread) * fov_weights(fov, fov_spread)
 
 
 def _checked(spread: float) -> float:

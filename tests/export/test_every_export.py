@@ -72,7 +72,9 @@ def exported(tmp_path_factory):
     def export(name):
         config = MODELS[name].presets["demo"].config
         smaller = {key: SMALLER.get(key, value) for key, value in config.items()}
-        model = zoo.load(name) if MODELS[name].weights else zoo.create(name, **smaller)
+        # A base model's demo has the same graphs, and a small part of the backbone's cost.
+        is_quick = MODELS[name].weights and not name.endswith("_base")
+        model = zoo.load(name) if is_quick else zoo.create(name, **smaller)
         graphs, sessions, keras_results = [], [], []
         with pytest.MonkeyPatch.context() as patch:
             # The export's own check has already run Keras and optimised the graphs, which takes most of the time.

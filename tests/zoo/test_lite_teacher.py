@@ -10,13 +10,13 @@ from pano360.errors import InputError
 from pano360.source import open_source
 from pano360.writing import write_picture
 from tfrecords.photos.photo import read_photos
-from zoo.models.backbones.dinov2 import dinov2
+from zoo.models.backbones.dinov2 import picture_encoder
 from zoo.recipes import distillation as teacher
 from zoo.recipes.lite import reproduce
 
 
 def test_dinov2_agrees_with_transformers():
-    found = dinov2(*recorded_dinov2.GRID)(recorded_dinov2.PICTURE[None]).numpy()[0]
+    found = picture_encoder(*recorded_dinov2.GRID).predict_on_batch(recorded_dinov2.PICTURE[None])[0]
     np.testing.assert_allclose(digest(found), json.loads(recorded_dinov2.FILE.read_text())["features"], atol=2e-3)
 
 

@@ -20,10 +20,10 @@ from zoo.gaze.priors import start_map
 from zoo.inference.predictor import Predictor
 from zoo.inference.signatures import DEFAULT_SIGNATURE
 
-VIDEO_SIGNATURE = "video"
+VIDEO_SIGNATURE, CARRY_SIGNATURE = "video", "carry"
 
 Memory = dict[str, np.ndarray]
-"""The inputs of `video` besides the panorama: `previous`, and any that come from the output of the same name."""
+"""What a model is told of earlier frames: `previous`, and any input that comes from the output of the same name."""
 
 
 class TimedMap(NamedTuple):
@@ -52,11 +52,13 @@ class Mapper:
         self._predictor = predictor
         self.size = predictor.spec.size[::-1]
         self.step = predictor.spec.step
+        self._refresh = predictor.spec.refresh
         self._signature = DEFAULT_SIGNATURE if self.step is None else VIDEO_SIGNATURE
+        self._cheap_signature = CARRY_SIGNATURE if self._refresh > 1 else self._signature
 
     def start(self, facing: tuple[float, float] | None = None) -> Memory:
         """The memory before a shot's first frame. `facing` is the yaw and pitch at which viewers start."""
-        shapes = self._predictor.signatures[self._signature]
+        shapes = {**self._predictor.signatures[self._signature], **self._predictor.signatures[self._cheap_signature]}
         memory = {name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name != "panorama"}
         if memory:
             height, width, _ = shapes["previous"]
@@ -65,9 +67,14 @@ class Mapper:
             raise InputError("This model takes no previous map, so it cannot use the direction a viewer starts in.")
         return memory
 
-    def advance(self, image: np.ndarray, memory: Memory, coverage: Coverage | None = None) -> tuple[np.ndarray, Memory]:
-        """The map of an RGB uint8 panorama of any size, zero where nothing was filmed, and the memory after it."""
-        outputs = self._predict(image, memory)
+    def advance(
+        self, image: np.ndarray, memory: Memory, coverage: Coverage | None = None, carry: bool = False
+    ) -> tuple[np.ndarray, Memory]:
+        """The map of an RGB uint8 panorama of any size, zero where nothing was filmed, and the memory after it.
+
+        With `carry`, a model that can do so skips its backbone, and moves what it last saw along with the picture.
+        """
+        outputs = self._predict(self._cheap_signature if carry else self._signature, image, memory)
         saliency = outputs["saliency"][..., 0]
         if coverage and not coverage.is_full:
             yaw, pitch = grid_angles(*saliency.shape)
@@ -87,29 +94,34 @@ class Mapper:
         """Each sample, with the maps that fall due while it is on screen.
 
         A model with a previous map runs at its own step whatever the rate, and starts afresh after each cut. So
-        the rate chooses which maps are given, and changes none of them.
+        the rate chooses which maps are given, and changes none of them. The backbone runs on a shot's first frame,
+        and then as often as the model's spec asks.
         """
         step, start = self.step, self.start(facing)
         chain: deque[tuple[float, Memory]] = deque(maxlen=2)
-        given = linked = 0
+        given = linked = steps_in_shot = 0
         for sample in samples:
             if sample.after_cut:
                 chain.clear()
-                start = self.start()
+                start, steps_in_shot = self.start(), 0
             until, due = min(sample.time + 1 / clock.frame_rate, clock.duration) - SLACK, []
             while (time := min(given / clock.rate, link := linked * step if step else math.inf)) < until:
                 older = [memory for then, memory in chain if step and then <= time - step / 2]
                 image = Colour().to_rgb(sample.image, self.size)
-                saliency, memory = self.advance(image, older[-1] if older else start, coverage)
-                if link <= time + SLACK:
+                is_link = link <= time + SLACK
+                refreshes = not older or (is_link and steps_in_shot % self._refresh == 0)
+                saliency, memory = self.advance(image, older[-1] if older else start, coverage, carry=not refreshes)
+                if is_link:
                     chain.append((link, memory))
                     linked += 1
+                    steps_in_shot += 1
                 if given / clock.rate <= time + SLACK:
                     due.append(TimedMap(given / clock.rate, saliency))
                     given += 1
             yield sample, due
 
-    def _predict(self, image: np.ndarray, memory: Memory) -> dict[str, np.ndarray]:
+    def _predict(self, signature: str, image: np.ndarray, memory: Memory) -> dict[str, np.ndarray]:
         inputs = {**memory, "panorama": cv2.resize(image, self.size, interpolation=cv2.INTER_AREA)}
-        outputs = self._predictor.predict(self._signature, **{name: array[None] for name, array in inputs.items()})
+        batch = {name: inputs[name][None] for name in self._predictor.signatures[signature]}
+        outputs = self._predictor.predict(signature, **batch)
         return {name: array[0] for name, array in outputs.items()}

@@ -4,7 +4,16 @@ Importing this package registers them all, in the order in which they are listed
 """
 
 # isort: off
-from zoo.models import cvs_lite, spherical_unet_lite
+from zoo.models import cvs_base, spherical_unet_base, cvs_lite, spherical_unet_lite
 from zoo.models import cvs, baselines, spherical_unet, planar_unet
 
-__all__ = ["baselines", "cvs", "cvs_lite", "planar_unet", "spherical_unet", "spherical_unet_lite"]
+__all__ = [
+    "baselines",
+    "cvs",
+    "cvs_base",
+    "cvs_lite",
+    "planar_unet",
+    "spherical_unet",
+    "spherical_unet_base",
+    "spherical_unet_lite",
+]

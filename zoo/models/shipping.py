@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import re
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +13,22 @@ import safetensors.numpy
 
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike, atomic_file
-from zoo.models.backbones import mobilenet
+from zoo.models.backbones import dinov2, mobilenet
 from zoo.models.deferred import keras, layers
 from zoo.models.registry import Entry
+
+BACKBONES: dict[str, Callable[[], keras.Model]] = {mobilenet.NAME: mobilenet.mobilenet, dinov2.NAME: dinov2.dinov2}
+_IN_BACKBONE = re.compile(f"(?:^|/)(?P<backbone>{'|'.join(BACKBONES)})/(?P<place>.*)")
 
 
 def pack(model: keras.Model, file: PathLike) -> None:
     """Write the weights of a model that has the shape of its `paper` preset. Tuned blocks are kept as float16."""
-    pretrained, arrays = _variables(mobilenet.mobilenet()), {}
+    pretrained, arrays = functools.cache(lambda backbone: _variables(BACKBONES[backbone]())), {}
     for key, variable in _variables(model).items():
-        _, in_backbone, place = key.partition(f"{mobilenet.NAME}/")
-        if not in_backbone:
-            arrays[key] = variable.numpy()
-        elif not np.array_equal(variable.numpy(), pretrained[place].numpy()):
+        found = _IN_BACKBONE.search(key)
+        if not found:
+            arrays[key] = np.asarray(variable.numpy())
+        elif not np.array_equal(variable.numpy(), pretrained(found["backbone"])[found["place"]].numpy()):
             arrays[key] = variable.numpy().astype(np.float16)
     with atomic_file(file) as partial:
         partial.write_bytes(safetensors.numpy.save(arrays))
@@ -36,7 +42,7 @@ def unpack(entry: Entry, file: Path, backbone_weights: PathLike | None = None) -
     try:
         arrays = safetensors.numpy.load_file(file)
         for key, variable in _variables(model).items():
-            if key in arrays or f"{mobilenet.NAME}/" not in key:
+            if key in arrays or not _IN_BACKBONE.search(key):
                 variable.assign(arrays[key].astype(np.float32))
     except (KeyError, ValueError, safetensors.SafetensorError) as error:
         raise InputError(f"{file} is damaged ({error}). Install zoo360 again.") from error

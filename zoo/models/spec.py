@@ -43,6 +43,8 @@ class Spec:
         clip_size: Height and width of the views that it scores, if it scores views.
         search: How it finds the best view, if it scores views.
         subjects: Whether it has the `subjects` signature, which finds people, vehicles and animals.
+        refresh: Its `video` signature is needed once in this many steps. If that is more than 1, its cheap `carry`
+            signature serves for the others.
     """
 
     task: Task
@@ -52,14 +54,15 @@ class Spec:
     clip_size: tuple[int, int] | None = None
     search: Search | None = None
     subjects: bool = False
+    refresh: int = 1
 
     @classmethod
     def view_scoring(cls, frames: int, search: Search, clip_size: tuple[int, int] = CLIP_SIZE[::-1]) -> Spec:
         return cls(VIEW_SCORING, PANORAMA_SIZE[::-1], frames, clip_size=clip_size, search=search)
 
     @classmethod
-    def saliency(cls, size: tuple[int, int], step: float | None) -> Spec:
-        return cls(SALIENCY, size, step=step)
+    def saliency(cls, size: tuple[int, int], step: float | None, refresh: int = 1) -> Spec:
+        return cls(SALIENCY, size, step=step, refresh=refresh)
 
     def to_data(self) -> dict[str, Any]:
         """The spec as JSON data."""
@@ -97,6 +100,7 @@ def with_spec(
         parts: The names of the layers that training treats apart, by their role.
     """
     outputs = named_outputs(model, spec.task)
+    spec = dataclasses.replace(spec, subjects="subjects" in (signatures or {}))
     carrier = layers.ModelSpec.describing(model, spec.to_data(), parts or {}, signatures or {})
     outputs[spec.task.output] = carrier(outputs[spec.task.output])
     inputs = model.inputs[0] if len(model.inputs) == 1 else {tensor.name: tensor for tensor in model.inputs}

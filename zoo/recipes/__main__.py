@@ -1,21 +1,35 @@
-"""Make the weights of a shipped model again, from photos with fixations."""
+"""Make the weights of a model again, from photos with fixations."""
 
+from pano360.errors import InputError
 from pano360.support.command import Parser, run
-from zoo.models.registry import MODELS
+
+BASE = ("spherical_unet_base", "cvs_base")
+LITE = ("spherical_unet_lite", "cvs_lite")
+UNETS = ("spherical_unet", "planar_unet")
 
 
 def main() -> None:
     parser = Parser(prog="python -m zoo.recipes", description=__doc__)
     add = parser.add_argument
-    add("model", choices=[entry.name for entry in MODELS.values() if entry.weights])
+    add("model", choices=[*BASE, *LITE, *UNETS])
     add("folders", nargs="+", metavar="DIR", help="as for python -m tfrecords photos")
-    add("--panoramas", metavar="DIR", help="unlabelled ones, which a larger model labels to teach this one")
-    add("--out", metavar="DIR", help="a new folder for the records, the run and the weights (runs/MODEL)")
-    arguments = parser.parse_args()
+    add("--clips", metavar="DIR", help="clips with fixations, from which spherical_unet_base learns how motion counts")
+    add("--panoramas", metavar="DIR", help="unlabelled ones, which a larger model labels for a lite model or a U-Net")
+    add("--out", metavar="DIR", help="the folder for each step's results and the weights (under runs/)")
+    given = parser.parse_args()
+    if given.clips and given.model != BASE[0]:
+        raise InputError(f"Only {BASE[0]} learns from --clips.")
+    if given.panoramas and given.model in BASE:
+        raise InputError(f"{given.model} does not learn from --panoramas.")
 
-    from zoo.recipes.lite import reproduce
+    from zoo.recipes import base, lite, unet
 
-    print(f"Wrote {reproduce(arguments.model, arguments.folders, arguments.out, arguments.panoramas)}")
+    if given.model in BASE:
+        result = base.reproduce(given.model, given.folders, given.out, given.clips)
+    else:
+        recipe = lite if given.model in LITE else unet
+        result = recipe.reproduce(given.model, given.folders, given.out, given.panoramas)
+    print(f"Wrote {result}")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from pano360.support.outputs import atomic_folder
 from pano360.support.progress import progress
 from pano360.writing import write_picture
 from tfrecords.photos.photo import Photo
-from zoo.models.backbones.dinov2 import PATCH, dinov2
+from zoo.models.backbones.dinov2 import PATCH, picture_encoder
 
 GRID = (18, 24)
 SIZE = (PATCH * GRID[1], PATCH * GRID[0])
@@ -38,7 +38,7 @@ FIXATIONS = 300
 
 def label_photos(photos: Sequence[Photo], panoramas: Sequence[Source], out: Path) -> None:
     """Write the photos and views of the panoramas, with model-labelled fixations, as a folder of photos."""
-    encode, random = dinov2(*GRID), np.random.default_rng(0)
+    encode, random = picture_encoder(*GRID).predict_on_batch, np.random.default_rng(0)
     count = len(photos) + VIEWS * len(panoramas)
     with atomic_folder(out) as folder:
         features = np.empty((count, *encode(np.zeros((1, *SIZE[::-1], 3), np.uint8)).shape[1:]), np.float16)

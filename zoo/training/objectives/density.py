@@ -37,7 +37,9 @@ class DensityObjective(GazeObjective):
             block.trainable = from_end < tuned_blocks
         prior = model.get_layer(parts["prior"])
         mosaics = MOSAICS in records.settings
-        single_frame = keras.Model(model.input["panorama"], prior.input if mosaics else prior.output)
+        single_frame = keras.Model(
+            model.input["panorama"], keras.tree.flatten(prior.input)[0] if mosaics else prior.output
+        )
         network = with_spec(single_frame, dataclasses.replace(spec_of(model), step=None))
         tilt = MOSAIC_TILT if mosaics else 0.0
         super().__init__(network, records, sigma, tilt, unroll=1, teacher=0.0, spherical_loss=True)

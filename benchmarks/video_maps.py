@@ -1,6 +1,6 @@
 """What the saliency model's memory and motion cue do on real clips, beside its maps of single frames.
 
-python -m benchmarks.lite_video_maps DIR      DIR as for lite_subjects
+python -m benchmarks.video_maps DIR      DIR as for subjects
 """
 
 import argparse
@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.lite_subjects import frames_of
+from benchmarks.subjects import frames_of
 from pano360.coordinates import angle_between, cell_areas, grid_angles, to_vectors
 from zoo.gaze.mapper import Mapper
 from zoo.inference.predictor import open_predictor
+from zoo.models.defaults import SALIENCY_MODEL
 from zoo.models.tasks import SALIENCY
 
 NEAR = 25.0
@@ -21,7 +22,7 @@ NEAR = 25.0
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", default="spherical_unet_lite")
+    parser.add_argument("--model", default=SALIENCY_MODEL)
     arguments = parser.parse_args()
     with (arguments.folder / "subjects.csv").open(encoding="utf-8-sig", newline="") as stream:
         rows = list(csv.DictReader(stream))
@@ -31,8 +32,8 @@ def main() -> None:
         mapper = Mapper(predictor)
         for row in rows:
             memory, pairs = mapper.start(), []
-            for frame in frames_of(arguments.folder / row["file"]):
-                saliency, memory = mapper.advance(frame, memory)
+            for index, frame in enumerate(frames_of(arguments.folder / row["file"])):
+                saliency, memory = mapper.advance(frame, memory, carry=index % predictor.spec.refresh > 0)
                 pairs.append((mapper.advance(frame, mapper.start())[0], saliency))
             mass = np.array(pairs) * cell_areas(*saliency.shape)
             mass /= mass.sum(axis=(2, 3), keepdims=True)

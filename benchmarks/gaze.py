@@ -1,6 +1,6 @@
-"""The shipped models against human gaze on panoramas, each turned by random yaws.
+"""Any models against human gaze on panoramas, each turned by random yaws.
 
-python -m benchmarks.lite_gaze DIR      DIR has images/NAME.jpg and maps/NAME.png
+python -m benchmarks.gaze DIR      DIR has images/NAME.jpg and maps/NAME.png
 """
 
 import argparse
@@ -15,6 +15,7 @@ import zoo
 from pano360.coordinates import cell_areas, grid_angles, to_vectors
 from pano360.rectilinear import sphere_to_view
 from zoo.gaze.priors import equator_prior
+from zoo.models.defaults import SALIENCY_MODEL, VIEW_MODEL
 from zoo.models.loading import ModelLike
 
 GRID = (128, 256)
@@ -74,30 +75,31 @@ def eye_level_captured(gaze: np.ndarray) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--saliency", default="spherical_unet_lite", metavar="MODEL")
-    parser.add_argument("--views", default="cvs_lite", metavar="MODEL")
+    parser.add_argument("--saliency", nargs="*", default=[SALIENCY_MODEL], metavar="MODEL")
+    parser.add_argument("--views", nargs="*", default=[VIEW_MODEL], metavar="MODEL")
     parser.add_argument("--turns", type=int, default=8)
     arguments = parser.parse_args()
 
-    def figures(image: np.ndarray, gaze: np.ndarray) -> list[tuple[float, float]]:
-        saliency, shares = _on_grid(zoo.predict_saliency(image, arguments.saliency)), held(gaze)
-        return [
-            (cc(saliency, gaze), cc(equator_prior(GRID), gaze)),
-            (gaze_captured(arguments.views, image, gaze), eye_level_captured(gaze)),
-            (shares.flat[held(saliency).argmax()] / shares.max(), eye_level_captured(gaze)),
-        ]
+    def of_map(model: str, image: np.ndarray, gaze: np.ndarray) -> list[tuple[float, float]]:
+        saliency, shares = _on_grid(zoo.predict_saliency(image, model)), held(gaze)
+        captured = shares.flat[held(saliency).argmax()] / shares.max()
+        return [(cc(saliency, gaze), cc(equator_prior(GRID), gaze)), (captured, eye_level_captured(gaze))]
 
-    turned = scenes(arguments.folder, arguments.turns)
-    table = np.array([np.mean([figures(*case) for case in cases], axis=0) for cases in turned])
-    print(
-        f"{len(table)} scenes, {arguments.turns} turns each. Baselines: the equator prior; an average eye-level view."
-    )
-    print(f"{'':42}{'model':>7}{'baseline':>10}{'gain':>8}{'its error':>11}{'scenes won':>12}")
-    names = f"CC, {arguments.saliency}", f"Gaze captured, {arguments.views}", "Gaze captured, from the saliency map"
-    for name, (model, baseline) in zip(names, table.transpose(1, 2, 0), strict=True):
-        gain = model - baseline
-        error = gain.std(ddof=1) / np.sqrt(len(gain))
-        print(f"{name:42}{model.mean():7.3f}{baseline.mean():10.3f}{gain.mean():+8.3f}{error:11.3f}{sum(gain > 0):12}")
+    def of_view(model: str, image: np.ndarray, gaze: np.ndarray) -> list[tuple[float, float]]:
+        return [(gaze_captured(model, image, gaze), eye_level_captured(gaze))]
+
+    jobs = [(of_map, model, ("CC", "Gaze captured by the map")) for model in arguments.saliency]
+    jobs += [(of_view, model, ("Gaze captured",)) for model in arguments.views]
+    print(f"{arguments.turns} turns of each scene. Baselines: the equator prior; an average eye-level view.")
+    print(f"{'':50}{'model':>7}{'baseline':>10}{'gain':>8}{'its error':>11}{'scenes won':>12}")
+    for figures, model, titles in jobs:
+        turned = scenes(arguments.folder, arguments.turns)
+        table = np.array([np.mean([figures(model, *case) for case in cases], axis=0) for cases in turned])
+        for title, (own, baseline) in zip(titles, table.transpose(1, 2, 0), strict=True):
+            gain = own - baseline
+            error = gain.std(ddof=1) / np.sqrt(len(gain))
+            numbers = f"{own.mean():7.3f}{baseline.mean():10.3f}{gain.mean():+8.3f}{error:11.3f}"
+            print(f"{f'{title}, {model}':50}{numbers}{sum(gain > 0):6} of {len(gain)}", flush=True)
 
 
 if __name__ == "__main__":

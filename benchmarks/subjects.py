@@ -1,6 +1,6 @@
 """Whether the default reel keeps each performer's head in its 16:9 frame, wherever the clip is turned.
 
-python -m benchmarks.lite_subjects DIR [--sheet FILE.png]      DIR has the clips and subjects.csv (file,time,yaw,pitch)
+python -m benchmarks.subjects DIR [--sheet FILE.png]      DIR has the clips and subjects.csv (file,time,yaw,pitch)
 """
 
 import argparse
@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 
 import zoo
-from pano360.coordinates import to_vectors
+from benchmarks.heads import reach
 from pano360.plan import Plan
 from pano360.projection import project
-from pano360.rectilinear import View, sphere_to_view
+from pano360.rectilinear import View
 from pano360.segments import sample_frames
 from pano360.source import media_files, open_source
 from pano360.writing import write_picture, write_video
+from zoo.models.defaults import VIEW_MODEL
 
 SIZE = (1024, 512)
 RATE = 5
@@ -45,12 +46,6 @@ def view_at(plan: Plan, time: float) -> View:
     return next(shot for shot in plan.shots if time < shot.end).view_at(time)
 
 
-def reach(view: View, yaw: float, pitch: float) -> float:
-    """How far out in the frame the furthest side of a head lies: 0 is the centre, and 1 the edge."""
-    sides = np.array([(1, 0), (-1, 0), (0, 1), (0, -1)]) * HEAD_RADIUS + (yaw, pitch)
-    return float(np.abs(sphere_to_view(to_vectors(*sides.T), view.yaw, view.pitch, view.fov, 16 / 9)).max())
-
-
 def sheet(folder: Path, model: str) -> np.ndarray:
     """Two moments of every clip, each at a random turn."""
     tiles, random = [], np.random.default_rng(0)
@@ -67,7 +62,7 @@ def sheet(folder: Path, model: str) -> np.ndarray:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--model", default="cvs_lite")
+    parser.add_argument("--model", default=VIEW_MODEL)
     parser.add_argument("--sheet", type=Path, help="also draw every clip's shots")
     arguments = parser.parse_args()
     print("Where the head ends in the frame (under 1 is wholly inside), with the head at each yaw")
@@ -77,7 +72,7 @@ def main() -> None:
             frames, reaches = frames_of(arguments.folder / row["file"]), []
             for yaw in HEAD_YAWS:
                 view = view_at(plan_of(frames, yaw - float(row["yaw"]), arguments.model), float(row["time"]))
-                reaches.append(reach(view, yaw, float(row["pitch"])))
+                reaches.append(reach(view, yaw, float(row["pitch"]), HEAD_RADIUS, 16 / 9))
             print(f"{row['file']:18}" + "".join(f"{value:8.2f}" for value in reaches), flush=True)
     if arguments.sheet:
         write_picture(arguments.sheet, sheet(arguments.folder, arguments.model))
