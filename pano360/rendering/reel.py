@@ -3,7 +3,7 @@
 import contextlib
 import gc
 import itertools
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 import av
@@ -14,6 +14,7 @@ from pano360.plan.shots import Shot
 from pano360.rectilinear import View
 from pano360.rendering.camera import Camera
 from pano360.rendering.even_loudness import shot_gain
+from pano360.rendering.stabiliser import Take, stabilised
 from pano360.rendering.timing import check_times, frame_counts, reel_rate, shot_frames
 from pano360.shapes import Size, parse_aspect, refit_fov
 from pano360.source.decoding import SLACK, Decoder
@@ -67,7 +68,7 @@ class Reel:
         soundtrack.cut_to(SoundReader(source, sound_format) if sound_format else None)
         gain, reached = 0.0, None
         with Decoder(source.track) as decoder:
-            for index in indices:
+            for index, takes in itertools.groupby(self._takes(indices, decoder), lambda take: take.shot):
                 shot, count = self._plan.shots[index], self._frame_counts[index]
                 if sound_format and self._plan.loudness is not None:
                     goes_on = reached is not None and abs(shot.start - reached) <= SLACK
@@ -76,13 +77,36 @@ class Reel:
                         gain = yield from shot_gain(reader, shot, self._plan.loudness, gain if goes_on else None)
                 reached = shot.end
                 silence_follows = any(not other.track.has_sound for other in self._sources[index + 1 : index + 2])
-                for number, (time, picture) in enumerate(shot_frames(decoder, shot, self.rate, count), 1):
-                    view = self._view(shot, time)
-                    sound = soundtrack.next_frame(time, view, gain) if self.has_sound else None
+                for number, take in enumerate(takes, 1):
+                    sound = soundtrack.next_frame(take.time, take.view, gain) if self.has_sound else None
                     if sound is not None and silence_follows and number == count:
                         sound = soundtrack.end_with(sound)
-                    yield camera.video_frame(picture, view), sound
+                    yield camera.video_frame(take.frame.picture, take.view), sound
+
+    def _takes(self, indices: list[int], decoder: Decoder) -> Iterator[Take]:
+        """The takes of consecutive shots of one source, stabilised where the plan says so."""
+        for run in _steadied_together(self._plan.shots, indices):
+            takes = itertools.chain.from_iterable(self._planned_takes(index, decoder) for index in run)
+            is_steady = self._plan.shots[run[0]].steady
+            yield from stabilised(takes, self._sources[run[0]], self._size[0] / self._size[1]) if is_steady else takes
+
+    def _planned_takes(self, index: int, decoder: Decoder) -> Iterator[Take]:
+        shot = self._plan.shots[index]
+        for time, frame in shot_frames(decoder, shot, self.rate, self._frame_counts[index]):
+            yield Take(time, frame, self._view(shot, time), index)
 
     def _view(self, shot: Shot, time: float) -> View:
         view = shot.view_at(time)
         return replace(view, fov=refit_fov(view.fov, *self._aspects))
+
+
+def _steadied_together(shots: Sequence[Shot], indices: list[int]) -> list[list[int]]:
+    """Places of consecutive shots of one source, in runs. A steady shot joins a steady one that it goes on from."""
+    runs = [indices[:1]]
+    for earlier, later in itertools.pairwise(indices):
+        goes_on = abs(shots[later].start - shots[earlier].end) <= SLACK
+        if goes_on and shots[earlier].steady and shots[later].steady:
+            runs[-1].append(later)
+        else:
+            runs.append([later])
+    return runs

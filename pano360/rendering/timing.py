@@ -5,11 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
-import av
-
 from pano360.errors import InputError
 from pano360.plan.shots import Shot
-from pano360.source.decoding import SLACK, Decoder
+from pano360.source.decoding import SLACK, DecodedFrame, Decoder
 from pano360.source.opening import Source
 
 _STILLS_RATE = Fraction(30)
@@ -48,8 +46,8 @@ def frame_counts(shots: Sequence[Shot], rate: Fraction) -> list[int]:
 
 def shot_frames(
     decoder: Decoder, shot: Shot, rate: Fraction, count: int | None
-) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Source times and pictures for a shot, at a constant rate. No picture comes from beyond its ends.
+) -> Iterator[tuple[float, DecodedFrame]]:
+    """Source times and frames for a shot, at a constant rate. No picture comes from beyond its ends.
 
     Args:
         count: How many frames to give. None stands for as many as start within the shot.
@@ -70,4 +68,4 @@ def shot_frames(
     for index in range(count):
         time = start + index * period
         shown = max(start, min(time + lead, last - SLACK))
-        yield time, decoder.at(shown).picture
+        yield time, decoder.at(shown)
