@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 _REWEIGHTINGS = 6
+_CONVERGED = 0.05
+"""`fit_rotation` stops once a step changes its answer by less than this share of the median miss."""
 _LEAST_MISS = np.radians(0.01)
 """Misses below this are not told apart in `fit_rotation`: no tracker is that exact."""
 
@@ -46,10 +48,10 @@ def rotation(yaw: ArrayLike, pitch: ArrayLike, roll: ArrayLike = 0.0) -> np.ndar
 def to_orientation(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Yaw, pitch and roll of matrices (..., 3, 3): the inverse of `rotation`."""
     yaw, pitch = to_angles(matrix[..., 2])
-    unrolled = rotation(yaw, pitch)
-    up = matrix[..., 1]
-    roll = np.arctan2(np.sum(up * unrolled[..., 0], axis=-1), np.sum(up * unrolled[..., 1], axis=-1))
-    return yaw, pitch, np.degrees(roll)
+    # How far each of the camera's axes points along the level direction to its right.
+    lon = np.radians(yaw)[..., None]
+    rightward = np.cos(lon) * matrix[..., 0, :] - np.sin(lon) * matrix[..., 2, :]
+    return yaw, pitch, np.degrees(np.arctan2(rightward[..., 1], rightward[..., 0]))
 
 
 def fit_rotation(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -58,14 +60,19 @@ def fit_rotation(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> 
     This is the Kabsch algorithm, iteratively reweighted with Cauchy weights whose scale is the median miss. So pairs
     that move of themselves do not count, as long as they have well under half of the `weights` (n,).
     """
-    robust = weights
+    products = (after[:, :, None] * before[:, None, :]).reshape(-1, 9)
+    half_weight = weights.sum() / 2
+    robust, matrix = weights, np.zeros((3, 3))
     for _ in range(_REWEIGHTINGS):
-        left, _, right = np.linalg.svd((after * robust[:, None]).T @ before)
-        matrix = left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
-        misses = np.linalg.norm(before @ matrix.T - after, axis=1)
-        order = np.argsort(misses)
-        median = misses[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]]
-        robust = weights / (1 + (misses / (median + _LEAST_MISS)) ** 2)
+        left, _, right = np.linalg.svd((robust @ products).reshape(3, 3))
+        left[:, 2] *= np.linalg.det(left @ right)
+        previous, matrix = matrix, left @ right
+        squared_misses = np.square(before @ matrix.T - after) @ np.ones(3)
+        order = squared_misses.argsort()
+        scale = np.sqrt(squared_misses[order[weights[order].cumsum().searchsorted(half_weight)]]) + _LEAST_MISS
+        if np.abs(matrix - previous).max() < _CONVERGED * scale:
+            break
+        robust = weights / (1 + squared_misses / scale**2)
     return matrix
 
 

@@ -33,8 +33,8 @@ _TRACKING_NOISE = np.radians(0.06)
 """A patch that moves by less stands still in the picture."""
 _MIN_WORLD_SHARE = 0.15
 """The share of the patches that must turn as one to outvote those that stand still."""
-_MAX_WORLD_RESULTANT = 0.65
-"""They must also surround the camera. Their mean resultant length is 0.5 for half the sphere, 0.75 for a quarter."""
+_MIN_WORLD_AREA = 0.42
+"""The share of the sphere that must be nearer to them than to those: half, less the rim that a rider spoils."""
 _MEMORY = 0.8
 """How much of a patch's past misses is kept from one frame to the next."""
 
@@ -121,7 +121,7 @@ class CameraMotion:
 
         past = self._past_misses[matched]
         weights = 1 / (1 + (past / (_quantile(past, 0.5) + _TRACKING_NOISE / 4)) ** 2)
-        matrix = _rotation_of_world(before, after, weights)
+        matrix = self._rotation_of_world(before, after, weights)
         misses = np.linalg.norm(before @ matrix.T - after, axis=1)
         self._past_misses[matched] = _MEMORY * past + (1 - _MEMORY) * misses
 
@@ -129,6 +129,29 @@ class CameraMotion:
         error = 3 * np.degrees(_quantile(misses, 1 / 3)) / np.sqrt(len(misses))
         vector = np.degrees(cv2.Rodrigues(matrix)[0].ravel())
         return Turn(vector, float(error), float(1 - matched.sum() / tracked.sum()))
+
+    def _rotation_of_world(self, before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The rotation of the surroundings, given where patches (n, 3) were and where they went.
+
+        Patches that stand still in the picture are either the surroundings of a tripod, or a rider and a vehicle that
+        shake with the camera. They are the latter if other patches turn as one, over about half the sphere or more.
+        """
+        distances = np.linalg.norm(after - before, axis=1)
+        moving = distances > _TRACKING_NOISE
+        enough = max(_MIN_MATCHES, _MIN_WORLD_SHARE * len(before))
+        if enough <= moving.sum() < len(before):
+            matrix = fit_rotation(before[moving], after[moving], weights[moving])
+            turning = moving & (np.linalg.norm(before @ matrix.T - after, axis=1) < distances / 2)
+            if turning.sum() >= enough and self._area_nearer(before[turning], before[~moving]) >= _MIN_WORLD_AREA:
+                return matrix
+        return fit_rotation(before, after, weights)
+
+    def _area_nearer(self, these: np.ndarray, those: np.ndarray) -> float:
+        """The share of the picture that is nearer to one of `these` directions than to any of `those`.
+
+        Unlike a count of patches, it does not depend on where the picture has texture.
+        """
+        return float(np.mean((these @ self._directions.T).max(axis=0) > (those @ self._directions.T).max(axis=0)))
 
 
 def _track_patches(first: np.ndarray, second: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -157,23 +180,6 @@ def _track_patches(first: np.ndarray, second: np.ndarray, places: np.ndarray) ->
 def _quantile(values: np.ndarray, share: float) -> float:
     """A tenth of the cost of `np.quantile`, which counts for a few hundred values on every frame."""
     return float(np.sort(values)[int(share * len(values))])
-
-
-def _rotation_of_world(before: np.ndarray, after: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The rotation of the surroundings, given where patches (n, 3) were and where they went.
-
-    Patches that stand still in the picture are either the surroundings of a tripod, or a rider and a vehicle that
-    shake with the camera. They are the latter if the other patches turn as one and lie all around.
-    """
-    distances = np.linalg.norm(after - before, axis=1)
-    moving = distances > _TRACKING_NOISE
-    enough = max(_MIN_MATCHES, _MIN_WORLD_SHARE * len(before))
-    if moving.sum() >= enough:
-        matrix = fit_rotation(before[moving], after[moving], weights[moving])
-        explained = moving & (np.linalg.norm(before @ matrix.T - after, axis=1) < distances / 3)
-        if explained.sum() >= enough and np.linalg.norm(before[explained].mean(axis=0)) < _MAX_WORLD_RESULTANT:
-            return matrix
-    return fit_rotation(before, after, weights)
 
 
 def _fibonacci_lattice() -> tuple[np.ndarray, np.ndarray]:
