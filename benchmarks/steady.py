@@ -4,18 +4,19 @@
 
 Each clip is shaken by 2 degrees about each axis, at three frequencies from 2 to 5 Hz, and rendered with and without
 `steady`. Jitter is measured in the rendered videos, by dense optical flow, which the stabiliser does not use: it is
-the root mean square of the change in the picture's motion from one frame to the next. It includes the clip's own.
+the root mean square of the change in the picture's motion from one frame to the next.
 
     held, panning   Jitter with `steady` over jitter without, for a held view and for a pan of 15 degrees a second
-    own             The same for the clip as it is, with a held view. "same" means that every frame is identical
-    CPU             The CPU time that `steady` adds to the three renders, at the default size
+    floor           What `held` would be with no shake added: the flow's own noise, and what moves in the scene
+    own             The same as `held` for the clip as it is. "same" means that every frame is identical
+    CPU             The CPU time that `steady` adds to the three renders together, and to each, at the default size
 """
 
 import argparse
 import itertools
 import tempfile
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
@@ -71,16 +72,43 @@ def jitter(frames: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.diff(motions, axis=0) ** 2)))
 
 
-def compare(video: Path, layout: str, shot: Shot, folder: Path) -> tuple[str, np.ndarray]:
-    """The share of jitter that is left, and the CPU seconds of the renders without and with `steady`."""
+@dataclass(frozen=True)
+class Comparison:
+    """Two renders of a shot. Each pair is without `steady`, then with it."""
+
+    jitters: tuple[float, ...]
+    cpu_seconds: tuple[float, ...]
+    is_same: bool
+
+    @property
+    def share_left(self) -> str:
+        return "same" if self.is_same else f"{self.jitters[1] / self.jitters[0]:.2f}"
+
+
+def compare(video: Path, layout: str, shot: Shot, folder: Path) -> Comparison:
     frames, seconds = [], []
     for steady in False, True:
         started = time.process_time()
         out = render(Plan(video, (replace(shot, steady=steady),), layout=layout), folder / "reel.mp4")
         seconds.append(time.process_time() - started)
         frames.append(grey_frames(out))
-    share = "same" if np.array_equal(*frames) else f"{jitter(frames[1]) / jitter(frames[0]):.2f}"
-    return share, np.array(seconds)
+    return Comparison(tuple(map(jitter, frames)), tuple(seconds), np.array_equal(frames[0], frames[1]))
+
+
+def measure(source: Source, seconds: float, has_rider: bool) -> str:
+    """A clip's row of the table."""
+    still = Shot(0, seconds, (Keyframe(0, 0, 0, FOV),))
+    pan = Shot(0, seconds, (Keyframe(0, -PAN * seconds / 2, 0, FOV), Keyframe(seconds, PAN * seconds / 2, 0, FOV)))
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        shaken = shaken_copy(source, seconds, has_rider, folder / "shaken.mp4")
+        held, panning = (compare(shaken, "equirectangular", shot, folder) for shot in (still, pan))
+        own = compare(source.path, source.layout, still, folder)
+    floor = own.jitters[1] / held.jitters[0]
+    plain, steady = np.transpose([held.cpu_seconds, panning.cpu_seconds, own.cpu_seconds])
+    each = " ".join(f"{added:+5.0%}" for added in steady / plain - 1)
+    shares = f"{held.share_left:>6} {panning.share_left:>8} {floor:6.2f} {own.share_left:>6}"
+    return f"{source.path.stem:16} {shares} {steady.sum() / plain.sum() - 1:+6.0%}   {each}"
 
 
 def main() -> None:
@@ -90,25 +118,13 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--rider", action="store_true", help="cover the half behind with what does not shake")
     arguments = parser.parse_args()
-    print(f"{'clip':16} {'held':>6} {'panning':>8} {'own':>6} {'CPU':>6}   CPU, each")
+    print(f"{'clip':16} {'held':>6} {'panning':>8} {'floor':>6} {'own':>6} {'CPU':>6}   CPU, each")
     for path in media_files(arguments.folder):
         if arguments.names and path.stem not in arguments.names:
             continue
         source = open_source(path)
-        if source.is_still:
-            continue
-        seconds = min(arguments.seconds, source.duration)
-        ends = Keyframe(0, -PAN * seconds / 2, 0, FOV), Keyframe(seconds, PAN * seconds / 2, 0, FOV)
-        held, panning = Shot(0, seconds, (Keyframe(0, 0, 0, FOV),)), Shot(0, seconds, ends)
-        with tempfile.TemporaryDirectory() as scratch:
-            folder = Path(scratch)
-            shaken = shaken_copy(source, seconds, arguments.rider, folder / "shaken.mp4")
-            results = [compare(shaken, "equirectangular", shot, folder) for shot in (held, panning)]
-            results.append(compare(path, source.layout, held, folder))
-        shares, times = zip(*results, strict=True)
-        plain, steady = np.sum(times, axis=0)
-        each = " ".join(f"{after / before - 1:+5.0%}" for before, after in times)
-        print(f"{path.stem:16} {shares[0]:>6} {shares[1]:>8} {shares[2]:>6} {steady / plain - 1:+6.0%}   {each}")
+        if not source.is_still:
+            print(measure(source, min(arguments.seconds, source.duration), arguments.rider), flush=True)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ _HEIGHT, _WIDTH = 192, 384
 """The panorama in which patches are tracked. Its pixels are a degree wide, and a fit is good to a hundredth of one."""
 _WRAP = 16
 """Columns that are repeated beyond each edge, so that patches cross the seam."""
-_PATCH = 11
-_PATCHES = 200
+_PATCH, _PATCHES = 11, 200
+"""Pixels a side of a patch, and how many patches there are."""
 _MAX_PITCH = 60.0
 """Nearer the poles the picture is too stretched to track, and shows the camera's own mount."""
 _LIGHTING = 31
@@ -34,7 +34,7 @@ _TRACKING_NOISE = np.radians(0.06)
 _MIN_WORLD_SHARE = 0.15
 """The share of the patches that must turn as one to outvote those that stand still."""
 _MIN_WORLD_AREA = 0.42
-"""The share of the sphere that must be nearer to them than to those: half, less the rim that a rider spoils."""
+"""The share of the picture that must be nearer to the turning patches: half, less the rim that a rider spoils."""
 _MEMORY = 0.8
 """How much of a patch's past misses is kept from one frame to the next."""
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from pano360.rendering.camera_motion import Turn
 
-WINDOW = 1.0
-"""Seconds over which slow motion is fitted. A Hann window this long passes under 3% of anything from 2 Hz up."""
+WINDOW = 1.2
+"""Seconds over which slow motion is fitted. A Hann window this long passes under 3% of anything from 1.6 Hz up."""
 
 _LEAST_SHAKE = 0.07
 """Degrees, root mean square: about a pixel of a full HD view. Less is left alone; twice as much is all cancelled."""
@@ -15,8 +16,10 @@ _LEAST_ERRORS = 2.0
 """Shake must also exceed this many standard errors of its measurement, or cancelling it would add jitter."""
 
 _JUMP_DEGREES, _JUMP_UNMATCHED = 0.5, 0.25
-_JUMP_RATIO, _JUMP_CONTEXT = 3.0, 3
-"""A jump cut is one frame that turns or changes this many times as much as that many frames on each side."""
+"""A frame that turns by less, and loses a smaller share of its patches, is no jump cut."""
+_JUMP_RATIO = 3.0
+"""A jump cut turns or changes this many times as much as any of its neighbours."""
+_NEIGHBOURS = np.array([[1, 1, 1, 0, 1, 1, 1]], np.uint8)
 
 
 def shake_at(index: int, times: Sequence[float], turns: Sequence[Turn | None]) -> np.ndarray:
@@ -69,9 +72,5 @@ def _uncut_range(index: int, turns: Sequence[Turn | None]) -> tuple[int, int]:
 
 def _jumps(values: np.ndarray, least: float) -> list[int]:
     """The places of values above `least` that stand far above their neighbours."""
-    padded = np.concatenate([np.zeros(_JUMP_CONTEXT), values, np.zeros(_JUMP_CONTEXT)])
-    highest_neighbour = np.zeros(len(values))
-    for offset in range(2 * _JUMP_CONTEXT + 1):
-        if offset != _JUMP_CONTEXT:
-            np.maximum(highest_neighbour, padded[offset : offset + len(values)], out=highest_neighbour)
+    highest_neighbour = cv2.dilate(values[None], _NEIGHBOURS, borderValue=(0,))[0]
     return np.flatnonzero(values > np.maximum(least, _JUMP_RATIO * highest_neighbour)).tolist()

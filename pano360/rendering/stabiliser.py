@@ -25,10 +25,11 @@ _MAX_SHARE_OF_VIEW = 0.25
 _MAX_WAITING_BYTES = 800 << 20
 """For decoded frames that wait for those after them: a second of 5.7K video. Larger frames look less far ahead."""
 
-_SHARES = np.linspace(1, 0, 33)
+_SHARES = np.linspace(0, 1, 33)
 """The shares of a correction that are tried at a partial panorama's edge."""
 _SIDE = np.linspace(-1, 1, 33)
-_OUTLINE = 1.003 * np.hstack([[_SIDE, np.full_like(_SIDE, end)][::order] for end in (-1, 1) for order in (1, -1)])
+_END = np.ones_like(_SIDE)
+_OUTLINE = 1.003 * np.hstack([[_SIDE, -_END], [_SIDE, _END], [-_END, _SIDE], [_END, _SIDE]])
 """Places x and y (2, n) just outside a view's four sides."""
 
 
@@ -66,7 +67,7 @@ def corrected(view: View, shake: np.ndarray, layout: Layout, aspect: float) -> V
     shorter_side = 2 * np.degrees(np.arctan(np.tan(np.radians(view.fov) / 2) / max(aspect, 1)))
     limit = min(MAX_CORRECTION, _MAX_SHARE_OF_VIEW * shorter_side)
     vector = np.radians(shake) * min(1, limit / np.linalg.norm(shake))
-    if not layout.bounds.is_full:
+    if not layout.coverage.is_full:
         vector *= _covered_share(view, vector, layout, aspect)
         if not vector.any():
             return view
@@ -75,13 +76,13 @@ def corrected(view: View, shake: np.ndarray, layout: Layout, aspect: float) -> V
 
 
 def _covered_share(view: View, vector: np.ndarray, layout: Layout, aspect: float) -> float:
-    """The largest share of a rotation vector, in radians, after which a view's outline is within the picture."""
+    """The largest share of a rotation vector, in radians, up to which a view's outline stays within the picture."""
     outline = view_to_sphere(_OUTLINE[0], _OUTLINE[1], view.yaw, view.pitch, view.fov, aspect, view.roll)
     turned = np.stack([cv2.Rodrigues(share * vector)[0] @ outline.T for share in _SHARES], axis=1)
     _, rows = layout.locate(turned, (360, 180))
-    is_covered = (rows > OUTSIDE / 2).all(axis=1)
+    is_covered = np.logical_and.accumulate((rows > OUTSIDE / 2).all(axis=1))
     # A view that the plan itself points over the edge is left as it is, or the edge would shake in it.
-    return float(_SHARES[is_covered.argmax()]) if is_covered[-1] else 0.0
+    return float(_SHARES[is_covered].max(initial=0))
 
 
 def _with_shake(takes: Iterable[Take], source: Source) -> Iterator[tuple[Take, np.ndarray]]:

@@ -16,7 +16,7 @@ from pano360.rendering import reel, stabiliser
 from pano360.rendering.camera_motion import Turn
 from pano360.rendering.shake import shake_at
 from pano360.rendering.stabiliser import MAX_CORRECTION, Take, corrected, stabilised
-from pano360.sampling import panorama_map
+from pano360.sampling import PixelMap, panorama_map
 from pano360.source.colour import Colour
 from pano360.source.decoding import DecodedFrame
 from pano360.source.opening import Source
@@ -98,6 +98,14 @@ def test_a_rider_who_fills_half_the_picture_does_not_hold_the_view(rider):
     assert share_left(steady_views(pictures)) < 0.1
 
 
+def test_a_rider_is_told_from_surroundings_that_are_partly_blank():
+    room = np.full_like(place(), 128)
+    room[:, 24:168] = place()[:, 24:168]
+    pictures = np.array(filmed(shake(TIMES), room))
+    pictures[:, :, 192:] = place(1)[:, 192:]
+    assert share_left(steady_views(pictures)) < 0.1
+
+
 def test_a_tripod_is_left_alone_though_a_third_of_the_picture_swings():
     pictures = np.array([place(1)] * len(TIMES))
     pictures[:, :, :128] = np.array(shaky())[:, :, :128]
@@ -159,8 +167,8 @@ def test_a_correction_stops_at_the_edge_of_a_partial_panorama():
     assert corrected(over_the_edge, np.array([0, -3.0, 0]), layout, WIDE) == over_the_edge
 
 
-@pytest.mark.parametrize(("budget", "most_waiting"), [(1 << 30, RATE + 2), (1 << 20, 10)])
-def test_frames_wait_for_a_second_and_within_a_budget(monkeypatch, budget, most_waiting):
+@pytest.mark.parametrize(("budget", "most_waiting"), [(1 << 30, 26), (1 << 20, 10)])
+def test_frames_wait_for_one_window_and_within_a_budget(monkeypatch, budget, most_waiting):
     monkeypatch.setattr(stabiliser, "_MAX_WAITING_BYTES", budget)
     takes, source = takes_and_source([place()] * 30)
     unread = iter(takes)
@@ -196,7 +204,7 @@ def test_tripod_footage_renders_to_the_same_bits_from_one_pair_of_maps(tmp_path,
     noisy = [cv2.add(place(), rng.integers(0, 12, place().shape, np.uint8)) for _ in range(15)]
     source, path = make_video(tmp_path / "a.mp4", noisy, RATE), [Keyframe(0, 30, 5, 90)]
     plain = rendered(source, [Shot(0, 0.75, path)], "plain.mp4")
-    made, make_map = [], reel.Camera._make_map
-    monkeypatch.setattr(reel.Camera, "_make_map", lambda *arguments: made.append(1) or make_map(*arguments))
+    made = []
+    monkeypatch.setattr("pano360.rendering.camera.PixelMap", lambda *given: made.append(1) or PixelMap(*given))
     np.testing.assert_array_equal(rendered(source, [Shot(0, 0.75, path, steady=True)], "steady.mp4"), plain)
     assert len(made) == 2
