@@ -14,7 +14,9 @@ _FIELD_BYTES = {b"stsd": 8, None: 78}
 
 
 @dataclass(frozen=True)
-class _Box:
+class Box:
+    """Where in a file a box starts, where its content starts, and where it ends."""
+
     start: int
     body: int
     end: int
@@ -47,7 +49,7 @@ def has_sphere_box(path: Path) -> bool:
 def spherical_xml(path: Path) -> bytes:
     """The XML of an MP4 file's Spherical Video V1 tag, of which FFmpeg passes on only a part; or nothing."""
     with path.open("rb") as file:
-        for *_, found in _find(file, (b"moov", b"trak", b"uuid"), 0, path.stat().st_size):
+        for *_, found in find_nested(file, (b"moov", b"trak", b"uuid"), 0, path.stat().st_size):
             file.seek(found.body)
             if file.read(16) == SPHERICAL_UUID:
                 return file.read(min(max(found.end - file.tell(), 0), 1 << 16))
@@ -57,7 +59,7 @@ def spherical_xml(path: Path) -> bytes:
 def add_to_video_track(path: Path, boxes: bytes) -> None:
     """Append boxes to the first track's description. The index must follow the media, which then stays put."""
     with path.open("r+b") as file:
-        parents = next(_find(file, _TO_SAMPLE_ENTRY, 0, path.stat().st_size))
+        parents = next(find_nested(file, _TO_SAMPLE_ENTRY, 0, path.stat().st_size))
         file.seek(parents[-1].end)
         rest = file.read()
         file.seek(parents[-1].end)
@@ -70,22 +72,22 @@ def add_to_video_track(path: Path, boxes: bytes) -> None:
 def _video_track_has(path: Path, *kinds: bytes) -> bool:
     """Whether a video track's description holds these boxes, each inside the one before."""
     with path.open("rb") as file:
-        return any(_find(file, (*_TO_SAMPLE_ENTRY, *kinds), 0, path.stat().st_size))
+        return any(find_nested(file, (*_TO_SAMPLE_ENTRY, *kinds), 0, path.stat().st_size))
 
 
-def _find(file: BinaryIO, kinds: tuple[bytes | None, ...], start: int, end: int) -> Iterator[list[_Box]]:
-    """Each chain of nested boxes of these kinds."""
+def find_nested(file: BinaryIO, kinds: tuple[bytes | None, ...], start: int, end: int) -> Iterator[list[Box]]:
+    """Each chain of nested boxes of these kinds between two places in a file. None stands for any sample entry."""
     while start + 8 <= end:
         file.seek(start)
         header = file.read(16).ljust(16, b"\0")
         size, kind, long_size = struct.unpack(">I4sQ", header)
-        found = _Box(start, start + (16 if size == 1 else 8), start + (long_size if size == 1 else size))
+        found = Box(start, start + (16 if size == 1 else 8), start + (long_size if size == 1 else size))
         if not found.body <= found.end <= end:
             return
         if kinds[0] in (kind, None):
             if len(kinds) == 1:
                 yield [found]
             else:
-                inside = _find(file, kinds[1:], found.body + _FIELD_BYTES.get(kinds[0], 0), found.end)
+                inside = find_nested(file, kinds[1:], found.body + _FIELD_BYTES.get(kinds[0], 0), found.end)
                 yield from ([found, *chain] for chain in inside)
         start = found.end

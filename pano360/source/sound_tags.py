@@ -25,8 +25,8 @@ def ambisonic_tracks(path: Path) -> dict[int, list[int]]:
     """
     tracks = {}
     with path.open("rb") as file:
-        for *_, track in boxes._find(file, (b"moov", b"trak"), 0, path.stat().st_size):
-            for *_, entry in boxes._find(file, _TO_SAMPLE_ENTRY, track.body, track.end):
+        for *_, track in boxes.find_nested(file, (b"moov", b"trak"), 0, path.stat().st_size):
+            for *_, entry in boxes.find_nested(file, _TO_SAMPLE_ENTRY, track.body, track.end):
                 for body in _children(file, b"SA3D", entry.body, entry.end):
                     if channels := _stored_channels(body):
                         tracks[_track_id(file, track.body, track.end)] = channels
@@ -46,7 +46,7 @@ def _children(file: BinaryIO, kind: bytes, start: int, end: int) -> Iterator[byt
 
 
 def _bodies(file: BinaryIO, kind: bytes, start: int, end: int) -> Iterator[bytes]:
-    for (found,) in boxes._find(file, (kind,), start, end):
+    for (found,) in boxes.find_nested(file, (kind,), start, end):
         file.seek(found.body)
         yield file.read(min(found.end - found.body, _SA3D.size + 4 * _MAX_CHANNELS))
 
