@@ -26,6 +26,8 @@ from pano360.source import Source, media_files, open_flat, open_source
 from pano360.source.decoding import Decoder
 from pano360.writing import write_picture
 
+DUAL_FISHEYE = "e:dfisheye:w=768:h=384:h_fov=195:v_fov=195"
+
 
 def v360(image: np.ndarray, options: str) -> np.ndarray:
     """An RGB picture through FFmpeg's `v360` filter."""
@@ -60,7 +62,16 @@ def dual_fisheye(image: np.ndarray) -> np.ndarray:
     """A sphere as two lenses see it, with dark corners."""
     rows, columns = np.mgrid[:384, :768]
     is_lit = np.hypot(rows - 191.5, columns % 384 - 191.5) < 192
-    return v360(image, "e:dfisheye:w=768:h=384:h_fov=195:v_fov=195") * is_lit[..., None]
+    return v360(image, DUAL_FISHEYE) * is_lit[..., None]
+
+
+def mismatched_fisheyes(image: np.ndarray) -> np.ndarray:
+    """Two circles from one place, taken by lenses that were far from back to back."""
+    return np.hstack([dual_fisheye(rotate(image, 60, 40))[:, :384], dual_fisheye(image)[:, 384:]])
+
+
+def stereo_fisheyes(image: np.ndarray) -> np.ndarray:
+    return np.hstack([dual_fisheye(eye)[:, 384:] for eye in (image, rotate(image, 2))])
 
 
 def youtube_stereo_eac(image: np.ndarray) -> np.ndarray:
@@ -85,6 +96,8 @@ def outcome(opener: Callable[[Path], Source], path: Path) -> str:
         source = opener(path)
     except InputError:
         return "refused"
+    if source.sphere and source.sphere.lenses:
+        return source.sphere.projection
     return f"{source.layout} in bars" if source.track.bars else source.layout
 
 
@@ -116,10 +129,13 @@ def spheres(paths: list[Path]) -> None:
         ("with a nadir patch, 16:9", "equirectangular", 16 / 9, lambda image: painted(image, 0, 20)),
         ("with two black poles, 2:1", "equirectangular", 2, lambda image: painted(image, 15, 15)),
         ("with a black sky and a patch, 16:9", "equirectangular", 16 / 9, lambda image: painted(image, 50, 10)),
-        ("dual fisheye, 2:1", "refused", 2, dual_fisheye),
-        ("dual fisheye, stretched to 16:9", "refused", 16 / 9, dual_fisheye),
+        ("dual fisheye, 2:1", "dual-fisheye", 2, dual_fisheye),
+        ("dual fisheye, stretched to 16:9", "dual-fisheye", 16 / 9, dual_fisheye),
         ("VR180 side-by-side", "refused", 2, lambda image: np.hstack([image[:, 256:768], image[:, 260:772]])),
-        ("dual fisheye, no dark corners", "refused", 2, lambda image: v360(image, "e:dfisheye:w=768:h=384")),
+        ("dual fisheye, no dark corners", "dual-fisheye", 2, lambda image: v360(image, DUAL_FISHEYE)),
+        ("dual fisheye, no overlap", "dual-fisheye", 2, lambda image: v360(image, "e:dfisheye:w=768:h=384")),
+        ("two fisheyes that do not meet", "refused", 2, mismatched_fisheyes),
+        ("stereo fisheyes", "refused", 2, stereo_fisheyes),
     ]
     for name, expected, aspect, make in cases:
         row(f"  as {name}", expected, [verdict(squeezed(make(image), aspect)) for image in images])

@@ -13,6 +13,8 @@ from pano360.shapes import Size
 
 Locator = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]]
 """Source columns and rows of output columns and rows, which broadcast against each other."""
+Rays = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""The directions (3, ...), of any length, of output columns and rows."""
 
 _STEP = 8
 _TOLERANCE = 0.04
@@ -59,9 +61,11 @@ class PixelMap:
         self.columns, self.rows = (part[_STEP : _STEP + height, _STEP : _STEP + width] for part in fine)
         self._top, self._bottom, _, _ = cv2.minMaxLoc(self.rows)
 
-    def apply(self, picture: np.ndarray, blank: float = 0, out: np.ndarray | None = None) -> np.ndarray:
-        """Sample `picture` bilinearly. Columns wrap, rows cross the poles, and what it lacks is `blank`."""
-        out = _remap(picture, self.columns, self.rows, out)
+    def apply(
+        self, picture: np.ndarray, blank: float = 0, out: np.ndarray | None = None, method: int = cv2.INTER_LINEAR
+    ) -> np.ndarray:
+        """Sample `picture`, by default bilinearly. Columns wrap, rows cross the poles, and what it lacks is `blank`."""
+        out = _remap(picture, self.columns, self.rows, out, method)
         last = len(picture) - 1
         if self._top <= OUTSIDE / 2:
             out[self.rows <= OUTSIDE / 2] = blank
@@ -80,30 +84,48 @@ class PixelMap:
         out[box][past[box]] = _remap(cap, self.columns[box], np.maximum(overshoot[box], 0))[past[box]]
 
 
-def view_locator(projection: Projection, eye: Size, view: View, size: Size, aspect: float) -> Locator:
-    """Locates the pixels of a view of `size` and `aspect` (width over height) in a source picture of size `eye`."""
+def view_rays(view: View, size: Size, aspect: float) -> Rays:
+    """The directions of the pixels of a view of `size` and `aspect` (width over height)."""
     half = np.tan(np.radians(view.fov) / 2)
     scales = [2 * half / size[0], -2 * half / aspect / size[1], 1.0]
     right, up, forward = (rotation(view.yaw, view.pitch, view.roll) * scales).T.astype(np.float32)
 
-    def locate(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def rays_at(column: np.ndarray, row: np.ndarray) -> np.ndarray:
         along = np.multiply.outer(right, column - (size[0] - 1) / 2)
         centre = np.multiply.outer(up, row - (size[1] - 1) / 2) + forward.reshape(3, *[1] * row.ndim)
-        return projection.locate(along + centre, eye)
+        return along + centre
 
-    return locate
+    return rays_at
+
+
+def panorama_rays(size: Size, camera: np.ndarray | None = None) -> Rays:
+    """The directions of the pixels of a whole panorama of `size`, upright or turned by `camera`."""
+
+    def rays_at(column: np.ndarray, row: np.ndarray) -> np.ndarray:
+        vectors = to_vectors((column + 0.5) * (360 / size[0]) - 180, 90 - (row + 0.5) * (180 / size[1]))
+        return np.moveaxis(vectors if camera is None else vectors @ camera.T, -1, 0)
+
+    return rays_at
+
+
+def view_locator(projection: Projection, eye: Size, view: View, size: Size, aspect: float) -> Locator:
+    """Locates the pixels of a view of `size` and `aspect` (width over height) in a source picture of size `eye`."""
+    rays_at = view_rays(view, size, aspect)
+    return lambda column, row: projection.locate(rays_at(column, row), eye)
 
 
 def panorama_map(projection: Projection, eye: Size, size: Size, camera: np.ndarray | None = None) -> PixelMap:
     """The map from a whole panorama of `size`, upright or turned by `camera`, to a picture of size `eye`."""
-
-    def locate(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        vectors = to_vectors((column + 0.5) * (360 / size[0]) - 180, 90 - (row + 0.5) * (180 / size[1]))
-        return projection.locate(np.moveaxis(vectors if camera is None else vectors @ camera.T, -1, 0), eye)
-
-    return PixelMap(locate, size)
+    rays_at = panorama_rays(size, camera)
+    return PixelMap(lambda column, row: projection.locate(rays_at(column, row), eye), size)
 
 
-def _remap(picture: np.ndarray, columns: np.ndarray, rows: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    result = cv2.remap(picture, columns, rows, cv2.INTER_LINEAR, dst=out, borderMode=cv2.BORDER_WRAP)
+def _remap(
+    picture: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    out: np.ndarray | None = None,
+    method: int = cv2.INTER_LINEAR,
+) -> np.ndarray:
+    result = cv2.remap(picture, columns, rows, method, dst=out, borderMode=cv2.BORDER_WRAP)
     return result.reshape(*rows.shape, *picture.shape[2:])

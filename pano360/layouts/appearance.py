@@ -163,6 +163,14 @@ def has_true_poles(picture: np.ndarray) -> bool:
     return bool(np.all(at_poles < np.maximum(0.2 * further_in, _FLOOR)))
 
 
+def has_black_corners(picture: np.ndarray) -> bool:
+    """Whether a picture is evenly black outside two circles that fill it side by side."""
+    height, width = picture.shape[:2]
+    x, y = (np.arange(0, width, 3) + 0.5) * 4 / width % 2 - 1, (np.arange(0, height, 3)[:, None] + 0.5) * 2 / height - 1
+    corners = picture[::3, ::3][np.hypot(x, y) > 1.08]
+    return bool(corners.size) and bool(corners.mean() < 20 and corners.std() < 3)
+
+
 def _has_two_strips(picture: np.ndarray) -> bool:
     """Whether the top half ends abruptly. A cube's two rows do, and a photo whose plain border joins does not."""
     return not _join_at(picture, 1 / 2).is_seamless

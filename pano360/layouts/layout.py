@@ -1,4 +1,4 @@
-"""How a sphere is laid out in a stored picture. NumPy only."""
+"""How a sphere is laid out in a stored picture."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,17 +8,19 @@ import numpy as np
 from pano360.coordinates import rotation
 from pano360.coverage import Coverage
 from pano360.errors import InputError
+from pano360.layouts.cubes import FACES, in_cell, locate_on_eac, locate_on_faces
+from pano360.layouts.fisheyes import Fisheyes
+from pano360.layouts.gopro import GoProFaces
+from pano360.layouts.seam import Halves
 from pano360.shapes import Size
 
 LAYOUT_HELP = (
     "equirectangular, top-bottom, side-by-side, cubemap, eac, 180, or cropped-WxH in degrees; "
-    "add -top-bottom or -side-by-side to the last four for stereo"
+    "add -top-bottom or -side-by-side to the last four for stereo; "
+    "or, unstitched, dual-fisheye, gopro, or fisheye-FOV in degrees"
 )
 
 CUBE_ORDER = "rludfb"
-# Yaw, pitch and roll of the camera that sees each face of a 3x2 picture.
-_FACES = {"r": (90, 0, 0), "l": (-90, 0, 0), "u": (0, 90, 0), "d": (0, -90, 0), "f": (0, 0, 0), "b": (180, 0, 0)}
-_EAC_FACES = [(-90, 0, 0), (0, 0, 0), (90, 0, 0), (0, -90, 90), (180, 0, -90), (0, 90, 90)]
 _NAME = re.compile(
     r"(?:equirectangular|(?P<eac>eac)|(?P<cube>cubemap)(?:-(?P<order>[rludfb]{6}))?|(?P<half>180)"
     r"|cropped-(?P<width>\d{1,3})x(?P<height>\d{1,3}))?(?:(?:^|(?<=.)-)(?P<stereo>top-bottom|side-by-side))?"
@@ -27,7 +29,7 @@ _NAME = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
-    """A projection ("equirectangular", "cubemap" or "eac") and its settings.
+    """A projection ("equirectangular", "cubemap", "eac", "dual-fisheye", "fisheye" or "gopro") and its settings.
 
     Attributes:
         stereo: "mono", "top-bottom" or "side-by-side". The top or left picture is used.
@@ -38,6 +40,7 @@ class Layout:
             Spherical Video specification has them.
         sideways: Whether each eye is stored a quarter turn clockwise, as in YouTube's stereo EAC.
         padding: The margin around each cube face, or each row of EAC, as shares of an upright eye's width and height.
+        lenses: For the last three projections, which are not stitched, all that there is to know.
     """
 
     projection: str = "equirectangular"
@@ -48,11 +51,20 @@ class Layout:
     turned_poles: bool = False
     sideways: bool = False
     padding: tuple[float, float] = (0.0, 0.0)
+    lenses: Fisheyes | GoProFaces | None = None
+
+    @classmethod
+    def of_lenses(cls, lenses: Fisheyes | GoProFaces) -> "Layout":
+        """The layout of unstitched footage."""
+        return cls(lenses.projection, lenses=lenses)
 
     @classmethod
     def parse(cls, name: str) -> "Layout":
         """The layout with this name."""
-        match = _NAME.fullmatch(name.strip().lower())
+        text = name.strip().lower()
+        if lenses := GoProFaces() if text == GoProFaces.name else Fisheyes.parse(text):
+            return cls.of_lenses(lenses)
+        match = _NAME.fullmatch(text)
         if match and match[0]:
             width, height = int(match["width"] or match["half"] or 360), int(match["height"] or 180)
             order = match["order"] or CUBE_ORDER
@@ -65,6 +77,8 @@ class Layout:
     @property
     def name(self) -> str:
         """The name kept in plans. It leaves out what is read from the file again: pose, offsets, turns, padding."""
+        if self.lenses:
+            return self.lenses.name
         name = self.projection if self.order == CUBE_ORDER else f"{self.projection}-{self.order}"
         if not self.bounds.is_full:
             span = f"{max(1, round(self.bounds.width))}x{max(1, round(self.bounds.height))}"
@@ -84,8 +98,15 @@ class Layout:
         return self.projection == "equirectangular" and self.bounds.is_full and not any(self.pose)
 
     @property
+    def halves(self) -> Halves | None:
+        """The lenses, if there are two whose seam is to be blended."""
+        return None if self.projection == "fisheye" else self.lenses
+
+    @property
     def span(self) -> tuple[float, float]:
         """Degrees across and down one eye as it is stored."""
+        if self.lenses:
+            return self.lenses.span
         if self.projection == "equirectangular":
             return self.bounds.width, self.bounds.height
         return (180.0, 270.0) if self.sideways else (270.0, 180.0)
@@ -98,6 +119,8 @@ class Layout:
     @property
     def coverage(self) -> Coverage:
         """The bounds after the pose. For a tilted partial panorama they are approximate."""
+        if self.lenses:
+            return self.lenses.coverage
         yaw, pitch, _ = self.pose
         left, right, bottom, top = self.bounds.left, self.bounds.right, self.bounds.bottom, self.bounds.top
         if self.bounds.width >= 360:
@@ -118,6 +141,8 @@ class Layout:
 
     def locate(self, rays: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
         """Fractional columns and rows, in an eye of `size`, of rays (3, ...) of any length."""
+        if self.lenses:
+            return self.lenses.locate(rays, size)
         if any(self.pose):
             rays = np.einsum("ij,i...->j...", rotation(*self.pose).astype(rays.dtype), rays)
         if self.projection == "equirectangular":
@@ -130,27 +155,13 @@ class Layout:
 
     def _locate_in_cube(self, rays: np.ndarray, width: int, height: int) -> tuple[np.ndarray, np.ndarray]:
         """Columns and rows in an upright picture of three faces across and two down."""
-        is_eac = self.projection == "eac"
-        faces = np.array(_EAC_FACES if is_eac else [_FACES[face] for face in self.order])
+        pad_x, pad_y = self.padding
+        if self.projection == "eac":
+            # A row of EAC is one continuous strip, padded as a whole.
+            row, x, y = locate_on_eac(rays)
+            return in_cell(x, 0, 1, pad_x, width), in_cell(y, row, 2, pad_y, height)
+        faces = np.array([FACES[face] for face in self.order])
         is_pole = faces[:, 1] != 0
         faces[is_pole, 2] += 180 * self.turned_poles
-        cameras = np.rint(rotation(*faces.T)).astype(rays.dtype)
-        # A ray belongs to the face whose camera points most nearly along it.
-        face = np.argmax(np.einsum("fi,i...->...f", cameras[:, :, 2], rays), axis=-1)
-        right, up, forward = np.einsum("...ij,i...->j...", cameras[face], rays)
-        x, y = right / forward, -up / forward
-        across, down = face % 3, face // 3
-        pad_x, pad_y = self.padding
-        if is_eac:
-            # A row of EAC is one continuous strip, padded as a whole.
-            x = (np.arctan(x) * (4 / np.pi) + 2 * across - 2) / 3
-            y = np.arctan(y) * (4 / np.pi)
-            return _in_cell(x, 0, 1, pad_x, width), _in_cell(y, down, 2, pad_y, height)
-        return _in_cell(x, across, 3, pad_x, width), _in_cell(y, down, 2, pad_y, height)
-
-
-def _in_cell(place: np.ndarray, cell: np.ndarray | int, cells: int, padding: float, length: int) -> np.ndarray:
-    """Pixel positions of places from -1 to 1 in one of several equal cells along a side."""
-    position = ((cell + 0.5) / cells + place * (0.5 / cells - padding)) * length - 0.5
-    # Neighbouring cells need not be neighbours on the sphere, so a sample stays inside its own.
-    return np.clip(position, np.ceil(cell * length / cells), np.floor((cell + 1) * length / cells) - 1)
+        face, x, y = locate_on_faces(rays, faces)
+        return in_cell(x, face % 3, 3, pad_x, width), in_cell(y, face // 3, 2, pad_y, height)

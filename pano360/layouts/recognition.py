@@ -9,20 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.layouts.appearance import SIZE, Verdict, find_cube, find_stereo, has_true_poles, judge
+from pano360.layouts.appearance import SIZE, Verdict, find_cube, find_stereo, has_black_corners, has_true_poles, judge
 from pano360.layouts.bars import THIN, Bars, find_bars, has_black_edge
 from pano360.layouts.layout import Layout
 from pano360.layouts.previews import Previews
 from pano360.layouts.tags import Tag
+from pano360.layouts.unstitched import could_hold_two_circles, recognise_dual_fisheye
 from pano360.shapes import Size
-
-RAW_SUFFIXES = {
-    ".insv": "Insta360 Studio",
-    ".insp": "Insta360 Studio",
-    ".360": "GoPro Player",
-    ".osv": "DJI Studio",
-}
-"""Unstitched camera files, and the program that exports each."""
 
 _SAMPLES_A_LINE = 64
 _SQUEEZED_ASPECTS = (2, 16 / 9)
@@ -41,6 +34,8 @@ def find_layout(previews: Previews, tag: Tag, chosen: Layout | None) -> tuple[La
         layout = replace(tag.layout, stereo=tag.stereo or _voted_stereo(previews, bars))
     else:
         layout = _recognised(previews, bars, tag)
+    if layout.lenses:
+        return layout, Bars()
     bars = _bars_outside(layout, previews, bars)
     return _with_turns(layout, previews, bars), bars
 
@@ -137,10 +132,24 @@ def _recognised(previews: Previews, bars: Bars, tag: Tag) -> Layout:
         # What joins all the way round between two bars may be a sphere whose poles are painted black.
         with_poles = _commonest(list(_verdicts(previews, Bars(bars.left, bars.right))))
         verdict = with_poles if with_poles.kind == "sphere" else verdict
+    # The black around two circles can pass for bars, or for a seam and two poles.
+    has_rims = verdict.kind != "fisheye" and all(map(has_black_corners, _pictures(previews, Bars())))
+    if has_rims and _commonest(list(_verdicts(previews, Bars()))).kind == "fisheye":
+        verdict = Verdict("fisheye")
+    if (has_rims or verdict.kind != "sphere") and _may_be_two_lenses(previews, bars, tag):
+        layout = recognise_dual_fisheye(previews, looks_like_it=has_rims or verdict.kind == "fisheye")
+        if layout is not None:
+            return layout
     # YouTube describes its EAC with a mesh.
     if verdict.kind == "sphere" and verdict.layout and (tag.other is None or verdict.layout.projection == "eac"):
         return verdict.layout
     raise InputError(f"{previews.path} {_advice(tag, verdict, width / height)}")
+
+
+def _may_be_two_lenses(previews: Previews, bars: Bars, tag: Tag) -> bool:
+    """Whether a file has the shape of two circles side by side, with or without its bars, and no tag against it."""
+    has_the_shape = any(1.7 < width / height < 2.4 for width, height in (previews.size, bars.inside(previews.size)))
+    return has_the_shape and could_hold_two_circles(previews.size) and tag.other in (None, "fisheye")
 
 
 def _advice(tag: Tag, verdict: Verdict, aspect: float) -> str:
@@ -152,7 +161,8 @@ def _advice(tag: Tag, verdict: Verdict, aspect: float) -> str:
         )
     stereo = verdict.layout.stereo if verdict.layout else "mono"
     return {
-        "fisheye": "looks like raw fisheye circles. Stitch it to equirectangular first, with the camera's software.",
+        "fisheye": "looks like raw fisheye circles, but not two whose overlaps agree. Stitch it with the camera's "
+        "software; or give the field of view, such as --layout dual-fisheye-190, or for one lens --layout fisheye-180.",
         "pair": f"looks like a stereo pair that is not a whole sphere. If it is VR180, give --layout 180-{stereo}.",
         "grid": "looks like a cube map whose faces do not join in the usual order. Give --layout cubemap or, with "
         "the initials of its faces (right, left, up, down, front, back) row by row, such as --layout cubemap-rludbf.",

@@ -8,8 +8,9 @@ import numpy as np
 from av.video.reformatter import Interpolation
 
 from pano360.layouts.layout import Layout
+from pano360.layouts.seam import Exposure, SeamMap
 from pano360.rectilinear import View
-from pano360.sampling import PixelMap, view_locator
+from pano360.sampling import PixelMap, view_locator, view_rays
 from pano360.shapes import MAX_SIDE, Size
 from pano360.source.opening import Source
 from pano360.source.planes import planar, planes_of
@@ -28,7 +29,7 @@ class Camera:
     def __init__(self, source: Source, size: Size) -> None:
         self._track, self._layout, self._size = source.track, source.sphere or Layout(), size
         # One map for brightness and one for both colour planes; a camera that holds still reuses them.
-        self._map = functools.lru_cache(2)(self._make_map)
+        self._map = functools.lru_cache(2)(functools.partial(_make_map, self._layout, size[0] / size[1]))
 
     def video_frame(self, frame: av.VideoFrame, view: View) -> av.VideoFrame:
         """The view, ready to encode."""
@@ -45,11 +46,17 @@ class Camera:
         canvas = av.VideoFrame(*self._canvas(view), frame.format.name)
         black = 0 if self._track.colour.full_range else 16 << bits - 8
         blanks = (0,) if frame.format.is_rgb else (black, 128 << bits - 8, 128 << bits - 8)
-        for stored, plane, blank in zip(planes_of(frame), planes_of(canvas), blanks, strict=True):
-            eye = self._layout.eye(self._track.orientation.apply(stored))
+        eyes = [self._layout.eye(self._track.orientation.apply(stored)) for stored in planes_of(frame)]
+        most = (1 << bits) - 1
+        if halves := self._layout.halves:
+            exposure = Exposure.measure(halves, eyes[0], blanks[0], 235 << bits - 8 if blanks[0] else most)
+        for eye, plane, blank in zip(eyes, planes_of(canvas), blanks, strict=True):
             cosited = plane.shape[1] < canvas.width
             pixel_map = self._map(view, eye.shape[1::-1], plane.shape[1::-1], cosited)
-            pixel_map.apply(eye, blank, plane)
+            if isinstance(pixel_map, SeamMap):
+                pixel_map.apply(eye, exposure, blank, most, plane)
+            else:
+                pixel_map.apply(eye, blank, plane)
         return canvas
 
     def _canvas(self, view: View) -> Size:
@@ -67,14 +74,18 @@ class Camera:
         )
         return 2 * math.ceil(width * scale / 2), 2 * math.ceil(height * scale / 2)
 
-    def _make_map(self, view: View, eye: Size, size: Size, cosited: bool) -> PixelMap:
-        locate = view_locator(self._layout, eye, view, size, self._size[0] / self._size[1])
-        if not cosited or self._layout.projection != "equirectangular" or self._layout.bounds.width < 360:
-            return PixelMap(locate, size)
 
-        def locate_colour(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            # Video keeps a colour sample on the left one of its two pixels, not between them.
-            columns, rows = locate(column - 0.25, row)
-            return columns + 0.25, rows
+def _make_map(layout: Layout, aspect: float, view: View, eye: Size, size: Size, cosited: bool) -> PixelMap | SeamMap:
+    """The map from one plane of a view, of `size`, to one of size `eye`. `cosited` marks a subsampled colour plane."""
+    if layout.halves:
+        return SeamMap(layout.halves, view_rays(view, size, aspect), eye, size)
+    locate = view_locator(layout, eye, view, size, aspect)
+    if not cosited or layout.projection != "equirectangular" or layout.bounds.width < 360:
+        return PixelMap(locate, size)
 
-        return PixelMap(locate_colour, size)
+    def locate_colour(column: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        # Video keeps a colour sample on the left one of its two pixels, not between them.
+        columns, rows = locate(column - 0.25, row)
+        return columns + 0.25, rows
+
+    return PixelMap(locate_colour, size)

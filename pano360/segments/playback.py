@@ -40,7 +40,7 @@ def play(track: Track, start: float, end: float, skim: bool) -> Generator[Shown,
             if span.keyframe is not None:
                 is_cut = upcoming is not None and upcoming[1] and span.start >= start - SLACK
                 if span.end > start + SLACK:
-                    yield Shown(span.keyframe, min(span.end, end), is_cut, stands_for_gop=True)
+                    yield Shown(decoder.with_partner(span.keyframe), min(span.end, end), is_cut, stands_for_gop=True)
                 upcoming = None
                 continue
             if upcoming is None:

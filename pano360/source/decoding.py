@@ -112,7 +112,8 @@ class Decoder(Demuxer):
         self._current: DecodedFrame | None = None
         self._wanted = 0.0
         self.following: DecodedFrame | None = None
-        """The frame after the last one returned."""
+        """The frame after the last one returned, without its partner."""
+        self._partner = Decoder(track.partner) if track.partner else None
 
     def at(self, time: float) -> DecodedFrame:
         """The frame that is on screen at `time`."""
@@ -123,19 +124,28 @@ class Decoder(Demuxer):
         while self.following is not None and self.following.time <= time + SLACK:
             current, self.following = self.following, next(self._frames, None)
         self._current = current
-        return current
+        return self.with_partner(current)
 
     def frames(self, start: float) -> Iterator[DecodedFrame]:
         """Every frame from the one on screen at `start`."""
         yield self.at(start)
         while self.following is not None:
             self._current, self.following = self.following, next(self._frames, None)
-            yield self._current
+            yield self.with_partner(self._current)
+
+    def with_partner(self, frame: DecodedFrame) -> DecodedFrame:
+        """A frame of the track's own stream, joined to the other lens's nearest frame if that is stored apart."""
+        if self._partner is None:
+            return frame
+        nearest = self._partner.at(frame.time + float(0.4 / self.track.rate))
+        return DecodedFrame(frame.time, self.track.join_frames(frame.picture, nearest.picture))
 
     def close(self) -> None:
         # The generator refers back to this decoder, and would keep its pictures until a full garbage collection.
         self._frames, self._current, self.following = iter(()), None, None
         super().close()
+        if self._partner is not None:
+            self._partner.close()
 
     def _is_far(self, time: float) -> bool:
         """Whether seeking reaches `time` sooner than decoding on."""

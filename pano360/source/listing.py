@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from pano360.errors import InputError
-from pano360.source.opening import RAW_SUFFIXES, Source, media_files, open_source
+from pano360.source.opening import Source, media_files, open_source
+from pano360.source.raw_files import is_raw, one_file_a_recording
 from pano360.support.command import log
 from pano360.support.outputs import PathLike
 
@@ -14,33 +15,33 @@ RESULT_SUFFIXES = (".reel", ".view", ".saliency")
 
 
 def open_readable(namesakes: list[Path], layout: str | None, failures: list[str]) -> list[Source]:
-    """Open files that share a name. A raw camera file among them is no failure if its export can be read."""
-    sources, errors = [], {}
-    for path in namesakes:
+    """Open files that share a name. A raw camera file among them is passed over if its export can be read."""
+    sources, export = [], None
+    for path in sorted(namesakes, key=is_raw):
+        if export and is_raw(path):
+            log.info("Passing over the raw file %s for its export %s", path, export)
+            continue
         try:
             sources.append(open_source(path, layout))
         except InputError as error:
-            errors[path] = str(error)
+            failures.append(str(error))
         except OSError as error:
-            errors[path] = f"Cannot read {path}: {error.strerror}."
-    for path, message in errors.items():
-        if sources and path.suffix.lower() in RAW_SUFFIXES:
-            log.info("Passing over the raw file %s for its export %s", path, sources[0].path)
+            failures.append(f"Cannot read {path}: {error.strerror}.")
         else:
-            failures.append(message)
+            export = export or (None if is_raw(path) else path)
     return sources
 
 
 def list_inputs(inputs: Iterable[PathLike], failures: list[str]) -> Iterator[tuple[Path, Path]]:
     """Each file, and its name without suffix: within a folder, its path from there.
 
-    A subfolder that cannot be listed is noted in `failures`.
+    A subfolder that cannot be listed is noted in `failures`. A recording with a file for each lens is given once.
     """
 
     def note_unlisted(error: OSError) -> None:
         failures.append(f"Cannot read {error.filename}: {error.strerror}.")
 
-    for path in map(Path, inputs):
+    for path in one_file_a_recording(map(Path, inputs)):
         if path.is_dir():
             files = [file for file in media_files(path, note_unlisted) if not file.stem.endswith(RESULT_SUFFIXES)]
             if not files and not failures:

@@ -9,18 +9,22 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from pano360.errors import InputError
 from pano360.layouts import Coverage, Layout
-from pano360.layouts.recognition import RAW_SUFFIXES, check_flat, find_layout
+from pano360.layouts.recognition import check_flat, find_layout
+from pano360.layouts.seam import Exposure, Halves, SeamMap
 from pano360.resampling import resize_picture
-from pano360.sampling import panorama_map
+from pano360.sampling import panorama_map, panorama_rays
 from pano360.shapes import MAX_SIDE, Size, check_size
 from pano360.source.colour import rgb_to_video
 from pano360.source.decoding import Decoder
+from pano360.source.lens_tracks import open_unstitched, refusal
 from pano360.source.planes import PLANAR_YUV, halved
 from pano360.source.previews import TrackPreviews
+from pano360.source.raw_files import RAW_SUFFIXES, is_raw, one_file_a_recording
 from pano360.source.track import Orientation, Track, probe
 from pano360.support.outputs import PathLike
 
@@ -31,6 +35,12 @@ VIDEO_SUFFIXES = (
 )
 
 _cached_map = functools.lru_cache(2)(panorama_map)
+
+
+@functools.lru_cache(2)
+def _cached_seam_map(halves: Halves, stored: Size, size: Size) -> SeamMap:
+    # The picture and the panorama have about the same detail, of which bilinear sampling would blur some.
+    return SeamMap(halves, panorama_rays(size), stored, size, cv2.INTER_CUBIC)
 
 
 @dataclass(frozen=True)
@@ -98,11 +108,23 @@ class Source:
             return resize_picture(self.present(frame, self.size), size)
         if layout.is_plain:
             return np.ascontiguousarray(layout.eye(self.track.picture(frame, (size[0] * across, size[1] * down))))
+        if layout.halves:
+            return self._stitched(frame, layout, size)
         # Shrinking first keeps the warp from aliasing. Multiples of 6 keep cube faces apart.
         width = 6 * max(1, round(min(size[0] * layout.span[0] / 360, self.track.size[0] / across) / 6))
         height = 6 * max(1, round(min(size[1] * layout.span[1] / 180, self.track.size[1] / down) / 6))
         eye = layout.eye(self.track.picture(frame, (width * across, height * down)))
         return _cached_map(layout, (width, height), tuple(size)).apply(eye)
+
+    def _stitched(self, frame: av.VideoFrame, layout: Layout, size: Size) -> np.ndarray:
+        """A frame of two lenses as a panorama."""
+        assert layout.halves is not None
+        # Shrinking first keeps the warp from aliasing. Even sides keep the lenses apart.
+        wanted = size[0] * layout.span[0] / 360, size[1] * layout.span[1] / 180
+        width, height = (2 * max(1, round(min(*sides) / 2)) for sides in zip(wanted, self.track.size, strict=True))
+        picture = np.ascontiguousarray(self.track.picture(frame, (width, height)))
+        seam_map = _cached_seam_map(layout.halves, (width, height), tuple(size))
+        return seam_map.apply(picture, Exposure.measure(layout.halves, picture))
 
     def video_frame(self, frame: av.VideoFrame, size: Size) -> av.VideoFrame:
         """The same picture as it is written to a video. One that needs only scaling does not pass through RGB."""
@@ -118,12 +140,15 @@ def open_source(path: PathLike, layout: str | None = None) -> Source:
     """Open a 360 video or a panorama.
 
     The layout comes from `layout` if given, else from the file's tag, else from the picture. Black bars
-    around the sphere are cut off.
+    around the sphere are cut off. Unstitched lenses are fitted to the picture, and the source's `layout` keeps the fit.
     Raises `InputError` for a file that is unreadable, flat, or in a form that cannot be shown.
     """
     chosen = None if layout is None else Layout.parse(layout)
     track, first = probe(Path(path))
-    _check_stitched(track, first_track_will_do=chosen is not None)
+    if chosen.lenses if chosen else _is_unstitched(track):
+        return Source(*open_unstitched(track, first, chosen.lenses if chosen else None))
+    if chosen and is_raw(track.path):
+        raise refusal(track, f"cannot be read as {chosen.name}")
     with closing(TrackPreviews(track, first)) as previews:
         sphere, bars = find_layout(previews, track.tag, chosen)
     return Source(track.without(bars), sphere)
@@ -132,32 +157,27 @@ def open_source(path: PathLike, layout: str | None = None) -> Source:
 def open_flat(path: PathLike) -> Source:
     """Open an ordinary video or photo, bars and all. Raises `InputError` if it is unreadable or clearly a sphere."""
     track, first = probe(Path(path))
-    _check_stitched(track, first_track_will_do=False)
+    if _is_unstitched(track):
+        raise refusal(track, "flat footage is wanted here")
     with closing(TrackPreviews(track, first)) as previews:
         check_flat(previews, track.tag)
     return Source(track, None)
 
 
-def _check_stitched(track: Track, first_track_will_do: bool) -> None:
-    """Refuse a camera's raw file, known by its suffix or by having a track for each lens."""
-    if program := RAW_SUFFIXES.get(track.path.suffix.lower()):
-        raise InputError(f"{track.path} is a raw camera file. Export it as equirectangular with {program} first.")
-    if track.has_twin and not track.tag.layout and not first_track_will_do:
-        raise InputError(
-            f"{track.path} has two video tracks, as raw files from two lenses do. Stitch it to equirectangular "
-            "first; or, if its first track is a whole sphere, give --layout."
-        )
+def _is_unstitched(track: Track) -> bool:
+    """Whether a file is a camera's raw one, by its suffix or by having a track for each lens."""
+    return is_raw(track.path) or (track.twin_index is not None and not track.tag.layout)
 
 
 def media_files(folder: PathLike, on_error: Callable[[OSError], None] | None = None) -> list[Path]:
     """The videos and pictures in a folder and its subfolders, sorted, without hidden ones.
 
+    A recording that has a file for each lens is listed once.
     A folder that cannot be listed raises `OSError`, unless `on_error` is given to take the error.
     """
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} {'is not a folder' if folder.exists() else 'does not exist'}.")
-    # Raw camera files are listed so that they are refused with advice, not passed over.
     suffixes = PICTURE_SUFFIXES + VIDEO_SUFFIXES + tuple(RAW_SUFFIXES)
     found, pending, seen = [], [folder], set()
     while pending:
@@ -179,4 +199,4 @@ def media_files(folder: PathLike, on_error: Callable[[OSError], None] | None = N
                 pending.append(entry)
             elif entry.suffix.lower() in suffixes:
                 found.append(entry)
-    return sorted(found)
+    return one_file_a_recording(sorted(found))

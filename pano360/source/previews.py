@@ -25,11 +25,15 @@ class TrackPreviews:
         self.path, self.size = track.path, track.size
         self._track = track
         self._decoded = [first]
+        self._shrunk: dict[tuple[int, Size, Bars], np.ndarray] = {}
         self._remaining = _later_frames(track)
 
     def shrunk(self, size: Size, bars: Bars) -> Iterator[np.ndarray]:
         track = self._track.without(bars)
-        return (track.picture(frame, size) for frame in self._frames())
+        for index, frame in enumerate(self._frames()):
+            if (index, size, bars) not in self._shrunk:
+                self._shrunk[index, size, bars] = track.picture(frame, size)
+            yield self._shrunk[index, size, bars]
 
     def picked(self, size: Size) -> Iterator[np.ndarray]:
         return (self._track.picture(frame, size, Interpolation.POINT) for frame in self._frames())

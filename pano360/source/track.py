@@ -81,7 +81,8 @@ class Track:
         tick: Seconds to one unit of a timestamp.
         has_display_times: False for containers that store only decoding times, which then stand in.
         pixel_aspect: The width over the height of one pixel.
-        has_twin: Whether the file has a second track of the same size, as raw files of two lenses do.
+        twin_index: The number of a second track of the same size, as raw files of two lenses have, or None.
+        partner: The track of the other lens, whose frames are joined to this one's. `size` is then that of both.
         bars: What to cut from the edges of an upright frame.
     """
 
@@ -99,12 +100,37 @@ class Track:
     rate: Fraction = Fraction(25)
     pixel_aspect: float = 1.0
     has_sound: bool = False
-    has_twin: bool = False
+    twin_index: int | None = None
+    partner: "Track | None" = None
     bars: Bars = Bars()  # noqa: RUF009 (frozen)
 
     def without(self, bars: Bars) -> "Track":
         """This track, which has had no bars cut off, with these cut off."""
         return replace(self, size=bars.inside(self.size), bars=bars)
+
+    def joined_to(self, partner: "Track", is_below: bool) -> "Track":
+        """This track with another of its size to the right of it, or below it, for as long as both last."""
+        # Even sides keep the two apart in the colour planes too.
+        width, height = (max(2, side - side % 2) for side in self.size)
+        size = (width, 2 * height) if is_below else (2 * width, height)
+        return replace(self, size=size, duration=min(self.duration, partner.duration), partner=partner)
+
+    def join_frames(self, own: av.VideoFrame, partners: av.VideoFrame) -> av.VideoFrame:
+        """A decoded frame of this track and one of its partner as one frame, which is not yet upright."""
+        assert self.partner is not None
+        is_below = self.size[1] > self.partner.size[1]
+        width, height = self.size
+        half = (width, height // 2) if is_below else (width // 2, height)
+        pixels = planar(own).format.name
+        joined = av.VideoFrame(*self.orientation.size(self.size), pixels)
+        for index, (frame, orientation) in enumerate([(own, self.orientation), (partners, self.partner.orientation)]):
+            # This does nothing to a frame that has the size and format already.
+            frame = frame.reformat(*orientation.size(half), pixels)
+            for part, whole in zip(planes_of(frame), planes_of(joined), strict=True):
+                np.split(self.orientation.apply(whole), 2, axis=0 if is_below else 1)[index][:] = orientation.apply(
+                    part
+                )
+        return joined
 
     def cropped(self, frame: av.VideoFrame) -> av.VideoFrame:
         """A decoded frame without the bars, and not yet upright."""
@@ -129,23 +155,26 @@ class Track:
         return self.orientation.apply(stored)
 
 
-def probe(path: Path) -> tuple[Track, av.VideoFrame]:
-    """A file's track and its first frame. Raises `InputError` if it has none, or is too large or cut short."""
+def probe(path: Path, index: int | None = None) -> tuple[Track, av.VideoFrame]:
+    """A file's largest track, or the one with this number, and its first frame.
+
+    Raises `InputError` if it has none, or is too large or cut short.
+    """
     check_readable(path)
     still = read_still(path)
     if still is None:
-        return _probe_video(path)
+        return _probe_video(path, index)
     orientation = _EXIF_ORIENTATIONS.get(still.orientation, Orientation())
     size = orientation.size((still.frame.width, still.frame.height))
     return Track(path, True, size, orientation, Colour.of(still.frame), photo_tag(still.xmp, size)), still.frame
 
 
-def _probe_video(path: Path) -> tuple[Track, av.VideoFrame]:
+def _probe_video(path: Path, index: int | None) -> tuple[Track, av.VideoFrame]:
     with open_container(path) as container:
         streams = video_streams(container)
         if not streams:
             raise InputError(f"{path} has no picture{', only sound' if container.streams.audio else ''}.")
-        stream = streams[0]
+        stream = next(stream for stream in streams if index in (None, stream.index))
         if stream.codec_context is None:
             raise InputError(f"{path} is in a codec that cannot be decoded. Export it as H.264 or HEVC first.")
         check_stored_size(path, stored_size(stream))
@@ -162,6 +191,7 @@ def _probe_video(path: Path) -> tuple[Track, av.VideoFrame]:
         orientation = Orientation.of(side_data.get("DISPLAYMATRIX"))
         size = orientation.size((frame.width, frame.height))
         pixel_aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
+        twins = (other for other in streams if other is not stream and stored_size(other) == stored_size(stream))
         track = Track(
             path=path,
             is_still=False,
@@ -177,7 +207,7 @@ def _probe_video(path: Path) -> tuple[Track, av.VideoFrame]:
             rate=rate,
             pixel_aspect=1 / pixel_aspect if orientation.swap else pixel_aspect,
             has_sound=bool(container.streams.audio),
-            has_twin=stored_size(stream) in map(stored_size, streams[1:]),
+            twin_index=next((other.index for other in twins), None),
         )
         check_one_clock(container, stream, path)
     return track, frame

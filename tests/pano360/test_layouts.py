@@ -110,26 +110,6 @@ def test_youtubes_stereo_eac_has_its_eyes_on_their_sides(tmp_path, tag, name):
     assert_shows(source, SPHERE, tmp_path)
 
 
-@pytest.mark.parametrize("rows", [(0, 0), (0, 32), (16, 16)], ids=["stretched", "strip-below", "centred"])
-def test_fisheye_circles_in_a_16_to_9_frame_with_glare_are_refused(tmp_path, rows):
-    image = v360(SPHERE, "e:dfisheye:w=512:h=256:h_fov=190:v_fov=190").copy()
-    y, x = np.mgrid[:256, :512]
-    image[np.hypot(y - 127.5, x % 256 - 127.5) > 128] = 3
-    image[20:45, :20] = 150
-    image = np.pad(cv2.resize(image, (512, 288 - sum(rows))), (rows, (0, 0), (0, 0)))
-    with pytest.raises(InputError, match="fisheye circles"):
-        open_source(clip(tmp_path, image))
-
-
-@pytest.mark.parametrize("dark_corners", [True, False])
-def test_dual_fisheye_is_refused(tmp_path, dark_corners):
-    image = v360(SPHERE, "e:dfisheye:w=512:h=256:h_fov=190:v_fov=190").copy()
-    rows, columns = np.mgrid[:256, :512]
-    image[(np.hypot(rows - 127.5, columns % 256 - 127.5) > 128) & dark_corners] = 3
-    with pytest.raises(InputError, match="fisheye"):
-        open_source(clip(tmp_path, image))
-
-
 @pytest.mark.parametrize(("suffix", "program"), [(".insv", "Insta360"), (".360", "GoPro")])
 def test_raw_camera_files_are_refused(tmp_path, suffix, program):
     with pytest.raises(InputError, match=program):

@@ -150,6 +150,22 @@ def make_video(
     return path
 
 
+def make_tracks(path, *tracks, rate=10, options=None):
+    """Write an MP4 file, whatever its suffix, with a video track for each list of RGB frames."""
+    with av.open(f"file:{path}", "w", format="mp4") as container:
+        streams = [container.add_stream("libx264", rate, options=FAST["libx264"] | (options or {})) for _ in tracks]
+        for stream, frames in zip(streams, tracks, strict=True):
+            context = stream.codec_context
+            context.height, context.width = frames[0].shape[:2]
+            context.pix_fmt, context.colorspace, context.thread_count = "yuv420p", 1, 1
+        for stream, frames in zip(streams, tracks, strict=True):
+            for image in frames:
+                frame = av.VideoFrame.from_ndarray(np.array(image), "rgb24")
+                container.mux(stream.encode(frame.reformat(format="yuv420p", dst_colorspace="ITU709", threads=1)))
+            container.mux(stream.encode(None))
+    return path
+
+
 def sphere_tag(projection="equi", stereo=None, pose=(0, 0, 0), top=0, bottom=0, left=0, right=0, padding=0):
     """Spherical Video V2 boxes. `projection` is "equi", "cbmp" or "mshp"; `stereo` is 0, 1 (top-bottom) or 2."""
     crop = struct.pack(">5I", 0, *(round(share * 2**32) for share in (top, bottom, left, right)))
