@@ -1,7 +1,6 @@
 """The frames of a reel with their sound, made one shot after another."""
 
 import contextlib
-import gc
 import itertools
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
@@ -56,9 +55,7 @@ class Reel:
         """Every frame of the video."""
         runs = itertools.groupby(range(len(self._sources)), lambda index: id(self._sources[index]))
         with contextlib.closing(Soundtrack(self.rate)) as soundtrack:
-            for number, (_, indices) in enumerate(runs):
-                if number:
-                    gc.collect()  # The last source's camera refers to itself, and holds pixel maps of many megabytes.
+            for _, indices in runs:
                 yield from self._frames_of(list(indices), soundtrack)
 
     def _frames_of(self, indices: list[int], soundtrack: Soundtrack) -> Frames:
