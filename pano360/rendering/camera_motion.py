@@ -100,7 +100,7 @@ class CameraMotion:
         if frame.format.is_rgb:
             small = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
         elif small.dtype != np.uint8:
-            small = (small >> frame.format.components[0].bits - 8).astype(np.uint8)
+            small = cv2.convertScaleAbs(small, alpha=2.0 ** (8 - frame.format.components[0].bits))
         grey = self._unwrapped(small)
         return cv2.addWeighted(grey, 1, cv2.blur(grey, (_LIGHTING, _LIGHTING)), -1, 128)
 

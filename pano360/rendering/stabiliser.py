@@ -23,7 +23,7 @@ MAX_CORRECTION = 4.0
 _MAX_SHARE_OF_VIEW = 0.25
 """Nor is it turned by more than this share of its shorter side, so that what rides with the camera stays in frame."""
 _MAX_WAITING_BYTES = 800 << 20
-"""For decoded frames that wait for those after them: a second of 5.7K video. Larger frames look less far ahead."""
+"""For decoded frames that wait for those after them: about a second of 5.7K. Larger frames look less far ahead."""
 
 _SHARES = np.linspace(0, 1, 33)
 """The shares of a correction that are tried at a partial panorama's edge."""
