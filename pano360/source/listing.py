@@ -1,6 +1,7 @@
 """The sources among the files and folders that a command is given."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from pano360.support.outputs import PathLike
 
 RESULT_SUFFIXES = (".reel", ".view", ".saliency")
 """How the names of our own results end, before the file type. In a folder they are not taken for footage."""
+_PASSING_OVER = "Passing over the raw file %s for its export %s"
 
 
 def open_readable(namesakes: list[Path], layout: str | None, failures: list[str]) -> list[Source]:
@@ -19,7 +21,7 @@ def open_readable(namesakes: list[Path], layout: str | None, failures: list[str]
     sources, export = [], None
     for path in sorted(namesakes, key=is_raw):
         if export and is_raw(path):
-            log.info("Passing over the raw file %s for its export %s", path, export)
+            log.info(_PASSING_OVER, path, export)
             continue
         try:
             sources.append(open_source(path, layout))
@@ -35,7 +37,8 @@ def open_readable(namesakes: list[Path], layout: str | None, failures: list[str]
 def list_inputs(inputs: Iterable[PathLike], failures: list[str]) -> Iterator[tuple[Path, Path]]:
     """Each file, and its name without suffix: within a folder, its path from there.
 
-    A subfolder that cannot be listed is noted in `failures`. A recording with a file for each lens is given once.
+    A subfolder that cannot be listed is noted in `failures`. A recording with a file for each lens is given once, and a
+    raw file in a folder gives way to its export.
     """
 
     def note_unlisted(error: OSError) -> None:
@@ -46,8 +49,22 @@ def list_inputs(inputs: Iterable[PathLike], failures: list[str]) -> Iterator[tup
             files = [file for file in media_files(path, note_unlisted) if not file.stem.endswith(RESULT_SUFFIXES)]
             if not files and not failures:
                 raise InputError(f"{path} holds no videos or pictures.")
-            yield from ((file, file.relative_to(path).with_suffix("")) for file in files)
+            yield from ((file, file.relative_to(path).with_suffix("")) for file in _without_exported(files))
         elif os.path.lexists(path):
             yield path, Path(path.stem)
         else:
             raise InputError(f"{path} does not exist.")
+
+
+def _without_exported(files: list[Path]) -> Iterator[Path]:
+    """The files, but for each raw camera file that has an export of the same name which can be read."""
+    stitched = defaultdict(list)
+    for file in files:
+        if not is_raw(file):
+            stitched[file.with_suffix("")].append(file)
+    for file in files:
+        exports = open_readable(stitched[file.with_suffix("")], None, []) if is_raw(file) else []
+        if exports:
+            log.info(_PASSING_OVER, file, exports[0].path)
+        else:
+            yield file

@@ -66,9 +66,15 @@ def test_small_circles_off_centre_and_a_crooked_back_lens(tmp_path):
 
 @pytest.mark.parametrize("turns", [(1, 1), (-1, 1), (1, 0)], ids=["alike", "opposite", "one"])
 def test_circles_on_their_sides_come_out_upright(tmp_path, turns):
-    landscape = (PLACE * 0.5 + np.linspace(125, 0, 256)[:, None, None]).astype(np.uint8)
+    landscape = (PLACE * 0.5 + np.linspace((60, 100, 125), (40, 20, 0), 256)[:, None]).astype(np.uint8)
     image = np.hstack([np.rot90(lens, turn) for lens, turn in zip(circles(landscape), turns, strict=True)])
     assert psnr(still(tmp_path, image).picture(0, SIZE), landscape) > 36
+
+
+def test_a_room_lit_from_one_side_is_not_turned(tmp_path):
+    rightward = to_vectors(*grid_angles(256, 512))[..., :1]
+    room = (PLACE * (0.65 + 0.35 * rightward)).astype(np.uint8)
+    assert not still(tmp_path, np.hstack(circles(room))).sphere.lenses.is_turned
 
 
 def test_dark_circles_do_not_pass_for_a_stitched_sphere(tmp_path):
@@ -186,7 +192,10 @@ def test_a_raw_file_is_passed_over_for_its_export(tmp_path):
     raw, _ = lens_pair(tmp_path)
     export, failures = clip(tmp_path, SPHERE, f"{raw.stem}.mp4"), []
     assert [source.path for source in open_readable(media_files(tmp_path), None, failures)] == [export]
+    assert [path for path, _ in list_inputs([tmp_path], failures)] == [export]
     assert not failures
+    export.write_bytes(b"cut short")
+    assert [path for path, _ in list_inputs([tmp_path], failures)] == [raw, export]
 
 
 def test_a_raw_photo(tmp_path):
