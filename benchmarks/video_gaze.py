@@ -28,7 +28,7 @@ def clip_score(clip: GazeClip, model: str) -> float:
             times, maps = saved["times"], saved["maps"].astype(np.float32)
     down, across = picture_weights(maps.shape[1])
     maps = down @ maps @ across
-    return nss(maps, np.stack([clip.counts(time, maps.shape[1:]) for time in times]))
+    return float(nss(maps, np.stack([clip.counts(time, maps.shape[1:]) for time in times])))
 
 
 def main() -> None:

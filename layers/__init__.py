@@ -30,6 +30,7 @@ from layers.still_resampler import StillResampler
 from layers.subject_prior import SubjectPrior
 from layers.transformer_block import TransformerBlock
 from layers.view_refinement import ViewRefinement
+from layers.yaw_gains import YawGains
 
 __all__ = [
     "CameraRotation",
@@ -65,6 +66,7 @@ __all__ = [
     "TransformerBlock",
     "ViewPrior",
     "ViewRefinement",
+    "YawGains",
     "auc_judd",
     "cc",
     "huber_ranking_loss",

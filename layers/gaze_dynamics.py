@@ -13,11 +13,13 @@ from pano360.coordinates import cell_areas
 
 @keras.saving.register_keras_serializable(package="zoo360")
 class GazeDynamics(keras.layers.Layer):
-    """The saliency of a frame of video: `(1 - memory) * still * exp(gains . cues) + memory * previous`.
+    """The saliency of a frame of video: `(1 - memory) * still * sum(exp(cues . gains + biases)) + memory * previous`.
 
-    Both terms are first scaled to a mean of 1 over the sphere. The cues are the still ones that it is given, and
-    the logs of each cell's own speed and change, each averaged over a narrow and a wide neighbourhood. A uniform
-    previous map marks a first frame, for which `first` passes unchanged.
+    Both terms are first scaled to a mean of 1 over the sphere. The sum is over two ways of looking, such as at a face
+    that stands out and at whatever moves.
+
+    The cues are the still ones that it is given, and the logs of each cell's own speed and change, each averaged over
+    a narrow and a wide neighbourhood. A uniform previous map marks a first frame, for which `first` passes.
 
     Args:
         units: The speed in degrees a step, and the change of grey levels, above which each starts to count.
@@ -42,7 +44,8 @@ class GazeDynamics(keras.layers.Layer):
 
     def build(self, still_shape: tuple) -> None:
         cues = still_shape[-1] - 1 + len(self.units) * len(self.reaches)
-        self.gains = self.add_weight((cues,), "zeros", name="gains", autocast=False)
+        self.gains = self.add_weight((cues, 2), "zeros", name="gains", autocast=False)
+        self.biases = self.add_weight((2,), "zeros", name="biases", autocast=False)
         self.memory_logit = self.add_weight((), "zeros", name="memory_logit", autocast=False)
 
     def call(self, still: Tensor, first: Tensor, previous: Tensor, motion: Tensor | None = None) -> Tensor:
@@ -59,7 +62,8 @@ class GazeDynamics(keras.layers.Layer):
 
     def current(self, still_map: Tensor, cues: Tensor) -> Tensor:
         """The frame's own map, with a mean of 1."""
-        return mean_of_one(still_map * ops.exp(ops.matmul(cues, self.gains[:, None])))
+        factors = ops.exp(ops.matmul(cues, self.gains) + self.biases)
+        return mean_of_one(still_map * (factors[..., :1] + factors[..., 1:]))
 
     def blend(self, current: Tensor, previous: Tensor) -> Tensor:
         memory = ops.sigmoid(self.memory_logit)

@@ -28,7 +28,7 @@ def test_the_wheel_is_complete_and_runs_the_shipped_models(tmp_path):
     write_picture(work / "hall.jpg", next(Scene(0).frames(None, (1024, 512), np.zeros(1))))
     where = run("-c", "import zoo; print(zoo.__file__)", cwd=work, PYTHONPATH=str(site))
     assert where.stdout.startswith(str(site))
-    for command in ("zoo.highlight", "zoo.saliency"):
-        result = run("-m", command, "hall.jpg", cwd=work, PYTHONPATH=str(site))
+    for command, model in {"zoo.highlight": "cvs_lite", "zoo.saliency": "spherical_unet_lite"}.items():
+        result = run("-m", command, "hall.jpg", "--model", model, cwd=work, PYTHONPATH=str(site))
         assert result.returncode == 0, result.stderr
     assert {"hall.view.jpg", "hall.view.html", "hall.npz"} <= {path.name for path in work.rglob("*")}

@@ -58,13 +58,15 @@ def test_dynamics_passes_a_first_frame_and_then_joins_cues_motion_and_memory():
     first, previous = (RANDOM.uniform(1, 2, ones.shape).astype("float32") for _ in range(2))
     dynamics = layers.GazeDynamics()
     dynamics(still, first, ones)
-    dynamics.set_weights([np.array([np.log(3), 1, 0, 0, 0]), np.array(np.log(1 / 3))])
+    gains = np.zeros((5, 2))
+    gains[0, 0], gains[1, 1] = np.log(3), 1
+    dynamics.set_weights([gains, np.zeros(2), np.array(np.log(1 / 3))])
 
     def scaled(maps):
         return maps / np.sum(maps[0, ..., 0] * cell_areas(12, 24))
 
     np.testing.assert_allclose(dynamics(still, first, ones, motion), scaled(first), rtol=1e-5)
     current = ones.copy()
-    current[0, 6, 3], current[0, 5:8, 11:14] = 3, 2
+    current[0, 6, 3], current[0, 5:8, 11:14] = (3 + 1) / 2, (1 + 2) / 2
     expected = 0.75 * scaled(current) + 0.25 * scaled(previous)
     np.testing.assert_allclose(dynamics(still, first, previous, motion), expected, rtol=1e-4)

@@ -133,7 +133,7 @@ def test_packed_weights_come_back_and_damage_is_named(unet, tmp_path):
 def test_offline_the_error_says_what_to_fetch_and_a_folder_will_do(tmp_path, monkeypatch):
     write_picture(tmp_path / "a.png", film(0, 0, [0])[0])
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
-    result = run("-m", "zoo.saliency", "a.png", cwd=tmp_path, **offline)
+    result = run("-m", "zoo.saliency", "a.png", "--model", UNET, cwd=tmp_path, **offline)
     assert result.returncode == 1
     assert "lamb_in1k/resolve/76b303ec28c466e9df37f4745dfb7aef20ab87ae/model.safetensors" in result.stderr
     assert "ZOO360_BACKBONES=DIR" in result.stderr

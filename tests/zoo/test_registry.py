@@ -26,7 +26,9 @@ def test_every_model_loads_with_only_layers_offline_and_gives_the_same_outputs(t
 
     random, expected = np.random.default_rng(0), {}
     for name, entry in MODELS.items():
-        model = zoo.load(name) if entry.weights else zoo.create(name, **entry.presets["demo"].config)
+        # A base model's demo has the same layers, and a small part of the backbone's cost.
+        is_quick = entry.weights and not name.endswith("_base")
+        model = zoo.load(name) if is_quick else zoo.create(name, **entry.presets["demo"].config)
         assert model.name == name
         assert spec_of(model).task == entry.spec.task
         assert not any(isinstance(layer, keras.layers.Lambda) for layer in model._flatten_layers())

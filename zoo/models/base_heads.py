@@ -35,11 +35,14 @@ class Head:
     projection: keras.layers.Layer
     decoder: keras.Model
 
+    def is_sphere(self, features: keras.KerasTensor) -> bool:
+        return features.shape[1:3] == self.decoder.input_shape[1:3]
+
     def __call__(self, features: keras.KerasTensor) -> keras.KerasTensor:
         """Decode the features of a sphere, or those of a flat picture, which is laid on the equator for it."""
         projected, sphere = self.projection(features), self.decoder.input_shape[1:3]
         picture = projected.shape[1:3]
-        if picture == sphere:
+        if self.is_sphere(features):
             return self.decoder(projected)
         top, left = ((whole - part) // 2 for whole, part in zip(sphere, picture, strict=True))
         # Repeating the picture's edge, where zeros would show it, keeps the decoder from learning where it lies.
@@ -59,17 +62,28 @@ class Heads:
     gaze: Head
     subjects: Head
     appearance: keras.layers.Layer
+    yaw_gains: layers.YawGains
 
     @classmethod
     def create(cls, around: int) -> Heads:
         """Untrained heads for a sphere with `around` cells along its equator."""
         grid = (around // 2, around)
-        return cls(_gaze_head(grid), _subject_head(grid), keras.layers.Dense(APPEARANCE_WIDTH, name="appearance"))
+        appearance, yaw_gains = (
+            keras.layers.Dense(APPEARANCE_WIDTH, name="appearance"),
+            layers.YawGains(name="yaw_gains"),
+        )
+        yaw_gains.build((None, *grid, 1))
+        return cls(_gaze_head(grid), _subject_head(grid), appearance, yaw_gains)
 
     @property
     def parts(self) -> list[keras.layers.Layer]:
         heads = (self.gaze, self.subjects)
-        return [*(head.projection for head in heads), *(head.decoder for head in heads), self.appearance]
+        return [
+            *(head.projection for head in heads),
+            *(head.decoder for head in heads),
+            self.appearance,
+            self.yaw_gains,
+        ]
 
     def take_weights(self, model: keras.Model) -> None:
         """Copy the heads of a trained base model."""
@@ -90,7 +104,8 @@ class Heads:
     def density(self, features: keras.KerasTensor) -> keras.KerasTensor:
         """The gaze (batch, 2 * rows, 2 * columns, 1) that the content draws. Its mean over ordinary photos is 1."""
         logits = ops.mean(self.gaze(features), axis=-1, keepdims=True)
-        return ops.exp(ops.minimum(logits, LARGEST_LOGIT))
+        density = ops.exp(ops.minimum(logits, LARGEST_LOGIT))
+        return self.yaw_gains(density) if self.gaze.is_sphere(features) else density
 
     def subject_grids(self, features: keras.KerasTensor, cell: float) -> dict[str, keras.KerasTensor]:
         """Chances, and offsets and sizes in degrees, if a cell of the features spans `cell` degrees."""

@@ -26,6 +26,10 @@ MOTION_ROWS = 72
 VIEW_DEGREES = (80, 100)
 """The patches down and across a 90-degree 4:3 view would span this much of the sphere, whose scale its middle has."""
 MAP_GRID = (36, 72)
+CROWD_GAZE = 3.0
+"""About the density of gaze on one face among many."""
+USUAL_SCORE = 18.0
+"""About the best score of a segment in which one person moves. It becomes 50 in a plan."""
 
 
 def cell_descriptions(heads: Heads, features: keras.KerasTensor, around: int) -> dict[str, keras.KerasTensor]:
@@ -80,6 +84,7 @@ def cvs_base(
     k: int,
     bandwidth: float,
     width: int,
+    prominence: float,
     motion_gain: float,
     spread: float,
     subject_spread: float,
@@ -91,8 +96,10 @@ def cvs_base(
     """`clip` (batch, frames, H, W, 3) -> `score` (batch, 1) and `score_map` (batch, k, k, k * k).
 
     A cell scores the gaze that it draws, times what the decoder learns: how well its content suits each place in the
-    frame. The search of a sphere also weighs it by its movement and by the prior for eye level. Scores are never
-    negative, and mean the same in every segment. The `subjects` signature is that of `zoo.models.base_heads.Heads`.
+    frame. The search of a sphere also weighs it by its prominence, its movement and the prior for eye level.
+    Scores are never negative, and mean the same in every segment.
+
+    The `subjects` signature is that of `zoo.models.base_heads.Heads`.
 
     Args:
         around: Patches around the equator.
@@ -100,6 +107,7 @@ def cvs_base(
         k: Cells a side of the score map.
         bandwidth: Of the position pooling, in cells.
         width: Hidden channels of the decoder.
+        prominence: The gaze on a person, vehicle or animal counts to the power `1 + prominence`.
         motion_gain: What moves counts up to `1 + motion_gain` times.
         spread: See `layers.SubjectPrior`, as for `subject_spread`.
         fov_spread: See `layers.SphereWindows`.
@@ -107,8 +115,10 @@ def cvs_base(
         saliency_weights: The trained `spherical_unet_base` whose heads this one takes. None leaves them to be loaded.
         backbone_weights: A folder with DINOv2's weights, in place of the hub.
     """
-    if not (k > 0 and width > 0 and bandwidth > 0 and fov_spread > 0 and motion_gain >= 0):
-        raise InputError("k, width, bandwidth and fov_spread must be above zero, and motion_gain zero or more.")
+    if not (k > 0 and width > 0 and bandwidth > 0 and fov_spread > 0 and motion_gain >= 0 and prominence >= 0):
+        raise InputError(
+            "k, width, bandwidth and fov_spread must be above zero, and motion_gain and prominence zero or more."
+        )
     panorama_size(around)
     backbone, heads = dinov2(backbone_weights, taps), Heads.create(around)
     stream = _stream(backbone, heads, around)
@@ -124,11 +134,15 @@ def cvs_base(
     frames = keras.Input((FRAMES, *PANORAMA_SIZE[::-1], 3), dtype="uint8", name="panorama")
     grids = cell_descriptions(heads, sphere_features(backbone, frames[:, FRAMES // 2], around), around)
     prior = layers.SubjectPrior(spread, subject_spread, trainable=False, name="prior")
-    weights = prior(1 + motion_gain * _moving(frames, (around // 2, around)), prior_inputs(grids))
+    subjects = prior_inputs(grids)
+    # A sum favours a crowd, or a face that is merely near. A power of the gaze favours someone who stands out.
+    standing_out = ops.power(grids["cells"][..., :1] / CROWD_GAZE + 1e-6, prominence * subjects[..., :1])
+    weights = prior(standing_out * (1 + motion_gain * _moving(frames, (around // 2, around))), subjects)
     # A window reads the map once in each of its cells, so the map is first smoothed over about as much.
     coarse = layers.SphericalResize(np.floor_divide(MAP_GRID, 2).tolist())(composer(grids["cells"]) * weights)
     windows = layers.SphereWindows(bandwidth, fov_spread)(layers.SphericalResize(MAP_GRID)(coarse))
-    signatures = whole_search(keras.Model({"panorama": frames}, windows, name="sweep"), layers.ViewRefinement())
+    sweep = keras.Model({"panorama": frames}, windows, name="sweep")
+    signatures = whole_search(sweep, layers.ViewRefinement(half_score=USUAL_SCORE))
 
     frame = keras.Input(frames.shape[2:], dtype="uint8", name="panorama")
     signatures["subjects"] = heads.subjects_signature(frame, sphere_features(backbone, frame, around))
@@ -143,6 +157,7 @@ PAPER = Preset(
         "k": 8,
         "bandwidth": 0.5,
         "width": 16,
+        "prominence": 0.5,
         "motion_gain": 2.0,
         "spread": 20.0,
         "subject_spread": 40.0,

@@ -1,4 +1,4 @@
 """The models that jobs use when none is named."""
 
-VIEW_MODEL = "cvs_lite"
-SALIENCY_MODEL = "spherical_unet_lite"
+VIEW_MODEL = "cvs_base"
+SALIENCY_MODEL = "spherical_unet_base"

@@ -14,18 +14,16 @@ def main() -> None:
     add("model", choices=[*BASE, *LITE, *UNETS])
     add("folders", nargs="+", metavar="DIR", help="as for python -m tfrecords photos")
     add("--clips", metavar="DIR", help="clips with fixations, from which spherical_unet_base learns how motion counts")
-    add("--panoramas", metavar="DIR", help="unlabelled ones, which a larger model labels for a lite model or a U-Net")
+    add("--panoramas", metavar="DIR", help="unlabelled ones, to calibrate a base model, or for a larger model to label")
     add("--out", metavar="DIR", help="the folder for each step's results and the weights (under runs/)")
     given = parser.parse_args()
     if given.clips and given.model != BASE[0]:
         raise InputError(f"Only {BASE[0]} learns from --clips.")
-    if given.panoramas and given.model in BASE:
-        raise InputError(f"{given.model} does not learn from --panoramas.")
 
     from zoo.recipes import base, lite, unet
 
     if given.model in BASE:
-        result = base.reproduce(given.model, given.folders, given.out, given.clips)
+        result = base.reproduce(given.model, given.folders, given.out, given.panoramas, given.clips)
     else:
         recipe = lite if given.model in LITE else unet
         result = recipe.reproduce(given.model, given.folders, given.out, given.panoramas)

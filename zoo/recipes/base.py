@@ -11,8 +11,10 @@ from pathlib import Path
 import keras
 import numpy as np
 
+import layers
 from pano360.errors import InputError
 from pano360.support.command import log
+from pano360.support.hashes import content_key
 from pano360.support.outputs import PathLike, atomic_file, check_folder
 from pano360.support.progress import progress
 from tfrecords import splits
@@ -28,25 +30,28 @@ from zoo.recipes.dynamics import ClipRecorder, DynamicsFit
 from zoo.recipes.gaze_clips import GazeClip, read_clips
 from zoo.recipes.head_fitting import PhotoView
 from zoo.recipes.photo_features import close_features, whole_features
-from zoo.recipes.steps import claim_folder, kept_features, kept_tables
+from zoo.recipes.steps import claim_folder, kept_features, kept_tables, read_panoramas
+from zoo.recipes.yaw_calibration import yaw_coefficients
 
 VALIDATION = 0.1
 Pairs = list[tuple[PhotoView, PhotoView]]
 
 
 def reproduce(
-    name: str, folders: Sequence[PathLike], out: PathLike | None = None, clips: PathLike | None = None
+    name: str, folders: Sequence[PathLike], out: PathLike | None, panoramas: PathLike | None, clips: PathLike | None
 ) -> Path:
     """Make the weights of one base model in the folder `out`, which both can share, and return their file.
 
     Args:
         folders: Of photos with fixations.
+        panoramas: A folder of unlabelled ones, on which the bias to some yaws is measured.
         clips: The folder of clips with fixations that `spherical_unet_base` needs. See `zoo.recipes.gaze_clips`.
     """
     is_saliency, folder = name == spherical_unet_base.NAME, Path(out or Path("runs", "base"))
     if is_saliency and clips is None:
         raise InputError(f"{name} learns how motion counts from clips with fixations. Give their folder with --clips.")
     check_folder(folder)
+    spheres = read_panoramas(name, panoramas)
     gaze_clips = read_clips(clips) if is_saliency and clips else []
     photos = read_photos(folders)[0]
     claim_folder(folder, [photo.stamp for photo in photos])
@@ -60,6 +65,8 @@ def reproduce(
         scores |= _fit_dynamics(model, gaze_clips, folder)
     else:
         scores |= _fit_composition(model, heads, training, held_out)
+    coefficients = kept_tables(folder / "yaw_gains.npz", lambda: yaw_coefficients(model, spheres))
+    layers.saved_signatures(model)["subjects"].get_layer("yaw_gains").set_weights(coefficients)
     log.info("Held out: %s", ", ".join(f"{key} {value:.3f}" for key, value in scores.items()))
     with atomic_file(folder / f"{name}.json") as partial:
         partial.write_text(json.dumps(scores, indent=2) + "\n", encoding="utf-8")
@@ -113,11 +120,11 @@ def _fit_composition(model: keras.Model, heads: Heads, training: Pairs, held_out
 def _fit_dynamics(model: keras.Model, clips: Sequence[GazeClip], folder: Path) -> dict[str, float]:
     recorder, records = ClipRecorder(model), []
     for clip in progress("Clips", len(clips), clips, unit="clip"):
-        file = folder / "clips" / f"{splits.content_key(clip.source.path)}.npz"
+        file = folder / "clips" / f"{content_key(clip.source.path)}.npz"
         records.append(kept_tables(file, functools.partial(recorder, clip)))
     fit, everything = DynamicsFit(model, clips, records), range(len(clips))
     scores = {"video NSS, cross-validated": float(fit.cross_validated().mean())}
     parameters = fit.fit(everything)
-    log.info("Gains, and the memory's logit: %s", parameters.round(3))
+    log.info("Gains, biases and the memory's logit: %s", parameters.round(3))
     fit.assign(parameters)
     return scores

@@ -13,9 +13,11 @@ from layers.sphere_sampling import grid_places, sample
 from zoo.models.spec import spec_of
 from zoo.recipes.gaze_clips import GazeClip, nss, picture_weights
 
-FOLDS, ITERATIONS = 4, 15
+FOLDS, ITERATIONS = 3, 10
 RIDGE = 0.01
-"""The weight of the parameters' squared norm, beside the mean log-likelihood of a fixation."""
+"""The weight of the parameters' squared norm, beside the NSS."""
+SHARPENING = (0.7, -0.4)
+"""The first gains on the log of the gaze. They differ, or the two ways of looking would stay alike."""
 
 
 class ClipRecorder:
@@ -58,7 +60,7 @@ class _Steps:
 
 
 class DynamicsFit:
-    """The likelihood of fixations under a `layers.GazeDynamics`, given what `ClipRecorder` recorded of each clip."""
+    """The NSS of fixations under a `layers.GazeDynamics`, given what `ClipRecorder` recorded of each clip."""
 
     def __init__(self, model: keras.Model, clips: Sequence[GazeClip], records: Sequence[Sequence[np.ndarray]]) -> None:
         self._dynamics: layers.GazeDynamics = model.get_layer("dynamics")
@@ -73,20 +75,21 @@ class DynamicsFit:
         self._evaluate = tf.function(self._loss, input_signature=shapes, autograph=False)
 
     def scores(self, parameters: np.ndarray, members: Sequence[int]) -> list[float]:
-        """The NSS of each of these clips. `parameters` are the gains, and then the memory's logit."""
+        """The NSS of each of these clips. `parameters` are the layer's weights, one after another."""
         self.assign(parameters)
-        return [nss(self._evaluate(*self._clips[n])[2].numpy(), self._clips[n][-1].numpy()) for n in members]
+        return [-float(self._evaluate(*self._clips[n])[0]) for n in members]
 
     def fit(self, members: Sequence[int]) -> np.ndarray:
-        """The most likely parameters for these clips, by L-BFGS."""
+        """The best parameters for these clips, by L-BFGS."""
 
         def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
             self.assign(parameters)
-            losses, gradients, _ = zip(*(self._evaluate(*self._clips[n]) for n in members), strict=True)
+            losses, gradients = zip(*(self._evaluate(*self._clips[n]) for n in members), strict=True)
             loss = np.mean(losses, dtype=float) + RIDGE * parameters @ parameters
             return loss, np.mean(gradients, axis=0, dtype=float) + 2 * RIDGE * parameters
 
-        start = np.zeros(self._dynamics.gains.shape[0] + 1)
+        start = np.zeros(self._dynamics.count_params())
+        start[:2] = SHARPENING
         return scipy.optimize.minimize(objective, start, jac=True, method="L-BFGS-B", options={"maxiter": ITERATIONS}).x
 
     def cross_validated(self) -> np.ndarray:
@@ -99,13 +102,13 @@ class DynamicsFit:
         return scores
 
     def assign(self, parameters: np.ndarray) -> None:
-        self._dynamics.gains.assign(parameters[:-1])
-        self._dynamics.memory_logit.assign(parameters[-1])
+        gains, biases, (memory_logit,) = np.split(parameters, [-3, -1])
+        self._dynamics.set_weights([gains.reshape(-1, 2), biases, np.array(memory_logit)])
 
-    def _loss(self, *tables: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        """One clip's loss, its gradient, and the maps on the clip's picture."""
+    def _loss(self, *tables: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Minus one clip's NSS, and the gradient of that."""
         clip, dynamics = _Steps(*tables), self._dynamics
-        variables = [dynamics.gains.value, dynamics.memory_logit.value]
+        variables = [weight.value for weight in dynamics.weights]
 
         def advance(previous: tf.Tensor, step: Sequence[tf.Tensor]) -> tf.Tensor:
             current, rows, columns = (table[None] for table in step)
@@ -117,6 +120,5 @@ class DynamicsFit:
             first = tf.ensure_shape(clip.first, (1, *clip.first.shape[1:]))
             later = tf.scan(advance, (current[1:], clip.rows[1:], clip.columns[1:]), first)
             maps = self._down @ tf.concat([first, later[:, 0]], axis=0)[..., 0] @ self._across
-            chances = maps / tf.reduce_sum(maps, axis=(1, 2), keepdims=True)
-            loss = -tf.reduce_sum(clip.counts * tf.math.log(chances + 1e-12)) / tf.reduce_sum(clip.counts)
-        return loss, tf.concat([tf.reshape(part, (-1,)) for part in tape.gradient(loss, variables)], axis=0), maps
+            loss = -nss(maps, clip.counts)
+        return loss, tf.concat([tf.reshape(part, (-1,)) for part in tape.gradient(loss, variables)], axis=0)

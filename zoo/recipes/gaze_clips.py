@@ -7,7 +7,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from keras import ops
 
+from layers.constants import Tensor
 from pano360.errors import InputError
 from pano360.glimpses import PANORAMA_SIZE
 from pano360.segments import sample_frames
@@ -73,8 +75,12 @@ def picture_weights(rows: int) -> tuple[np.ndarray, np.ndarray]:
     return down.astype(np.float32), (across.T * centring).astype(np.float32)
 
 
-def nss(maps: np.ndarray, counts: np.ndarray) -> float:
-    """Normalised scanpath saliency: the mean over the frames (n, h, w) of the standardised map at the fixations."""
-    standard = (maps - maps.mean(axis=(1, 2), keepdims=True)) / maps.std(axis=(1, 2), keepdims=True)
-    totals = counts.sum(axis=(1, 2))
-    return float(np.mean((standard * counts).sum(axis=(1, 2))[totals > 0] / totals[totals > 0]))
+def nss(maps: Tensor, counts: Tensor) -> Tensor:
+    """Normalised scanpath saliency on flat frames (n, h, w): the standardised map's mean at the fixations of each.
+
+    Frames with no fixation are left out of the mean over frames.
+    """
+    centred = maps - ops.mean(maps, axis=(1, 2), keepdims=True)
+    deviations, totals = ops.sqrt(ops.mean(centred * centred, axis=(1, 2))), ops.sum(counts, axis=(1, 2))
+    scores = ops.sum(centred * counts, axis=(1, 2)) / deviations / ops.maximum(totals, 1)
+    return ops.sum(scores) / ops.sum(ops.minimum(totals, 1))

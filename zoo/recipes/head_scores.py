@@ -29,7 +29,7 @@ def _gaze(heads: Heads, photos: Sequence[PhotoView]) -> dict[str, list[float]]:
     pairs = zip(maps, photos, strict=True)
     return {
         "gaze CC": [np.corrcoef(own.ravel(), photo.density.ravel())[0, 1] for own, photo in pairs],
-        "gaze NSS": [nss(maps, np.array(counts))],
+        "gaze NSS": [float(nss(maps, np.array(counts, np.float32)))],
     }
 
 

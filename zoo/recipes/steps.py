@@ -7,7 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from pano360.errors import InputError
-from pano360.support.outputs import atomic_file, check_folder
+from pano360.source import Source, media_files, open_source
+from pano360.support.outputs import PathLike, atomic_file, check_folder
+
+
+def read_panoramas(model: str, folder: PathLike | None) -> list[Source]:
+    """The panoramas that a model's recipe needs."""
+    if folder is None:
+        raise InputError(f"The recipe of {model} needs unlabelled panoramas. Give their folder with --panoramas.")
+    if not (files := media_files(folder)):
+        raise InputError(f"{folder} holds no panoramas.")
+    return [open_source(file) for file in files]
 
 
 def claim_folder(folder: Path, stamps: Iterable[str]) -> None:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from pano360.errors import InputError
 from pano360.glimpses import PANORAMA_SIZE
-from pano360.source import Source, media_files, open_source
+from pano360.source import Source
+from pano360.support.hashes import content_key
 from pano360.support.outputs import PathLike, check_folder
 from pano360.support.progress import progress
 from tfrecords import splits, store
@@ -24,6 +24,7 @@ from tfrecords.photos.builder import build_photo_gaze
 from tfrecords.source import Record, RecordSource
 from zoo.gaze.job import predict_saliency
 from zoo.models import spherical_unet_base
+from zoo.recipes.steps import read_panoramas
 from zoo.training.job import train
 
 SETTINGS: dict[str, Any] = {"epochs": 24, "batch_size": 4, "halve_every": 6, "tilt": 5.0}
@@ -34,22 +35,16 @@ RECORD_BYTES = 300_000
 
 def reproduce(name: str, folders: Sequence[PathLike], out: PathLike | None, panoramas: PathLike | None) -> Path:
     """Train in `out/NAME`, or go on with the run there, and return the run folder. `out` also keeps the records."""
-    if panoramas is None:
-        raise InputError(
-            f"{name} learns from panoramas that the base model labels. Give their folder with --panoramas."
-        )
+    spheres = read_panoramas(name, panoramas)
     folder = Path(out or Path("runs", "unets"))
     check_folder(folder)
     if not (folder / "records").exists():
-        build_records(folders, panoramas, folder)
+        build_records(folders, spheres, folder)
     return train(name, folder / "records", folder / name, resume=(folder / name).exists(), **SETTINGS)
 
 
-def build_records(folders: Sequence[PathLike], panoramas: PathLike, folder: Path) -> Manifest:
+def build_records(folders: Sequence[PathLike], spheres: Sequence[Source], folder: Path) -> Manifest:
     """Write `folder/records`. Only panoramas are held out, so that they choose the best epoch."""
-    spheres = [open_source(file) for file in media_files(panoramas)]
-    if not spheres:
-        raise InputError(f"{panoramas} holds no panoramas.")
     if not (folder / "mosaics").exists():
         build_photo_gaze(folders, folder / "mosaics", 0.0, PHOTO_USES)
     mosaics = read_manifest(folder / "mosaics")
@@ -57,7 +52,7 @@ def build_records(folders: Sequence[PathLike], panoramas: PathLike, folder: Path
     for number, frame in enumerate(reading.frames(mosaics)):
         records = functools.partial(list, [frame.record()])
         sources.append(RecordSource(f"mosaic-{number}", schema.STILLS, TRAIN, records, RECORD_BYTES, mosaics.identity))
-    keys = [splits.content_key(sphere.path) for sphere in spheres]
+    keys = [content_key(sphere.path) for sphere in spheres]
     placed = zip(spheres, keys, splits.split([("panorama", (key,)) for key in keys], VALIDATION), strict=True)
     for number, (sphere, key, split) in enumerate(progress("Labels", len(spheres), placed, unit="panorama")):
         heat = predict_saliency(sphere.picture(size=PANORAMA_SIZE), spherical_unet_base.NAME)
