@@ -73,7 +73,8 @@ class ColourModel(Predictor):
 
     def _subjects(self, frame):
         yaw, pitch = np.broadcast_arrays(*grid_angles(36, 72))
-        widths = {"gaze": 1, "person": 1, "other": 1, "offset": 2, "head_radius": 1, "body_size": 2, "appearance": 4}
+        widths = dict.fromkeys(("gaze", "person", "other", "head", "head_radius"), 1)
+        widths |= {"offset": 2, "body_size": 2, "appearance": 4}
         grids = {name: np.zeros((36, 72, width)) for name, width in widths.items()}
         grids["gaze"] += 0.05
         grids["appearance"][..., 3] = 1
@@ -85,7 +86,7 @@ class ColourModel(Predictor):
                 offset = np.dstack([wrap_yaw(head[0] - yaw), head[1] - pitch])
                 cells = cv2.resize(mask.astype(float), (72, 36), interpolation=cv2.INTER_AREA) > 0.2
                 grids["gaze"][..., 0] += appeal * np.exp(-(offset**2).sum(axis=2) / 72)
-                values = {"person": 1, "offset": offset[cells], "head_radius": radius}
+                values = {"person": 1, "head": 1, "offset": offset[cells], "head_radius": radius}
                 values |= {"body_size": (2 * radius, TALL * radius), "appearance": np.eye(4)[channel]}
                 for name, value in values.items():
                     grids[name][cells] = value

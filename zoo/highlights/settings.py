@@ -39,21 +39,23 @@ class PlannerSettings:
     eye_level_spread: float = 30.0
     """Interest is weighed by sech(pitch / spread), and that of a place by its square, against logos and tripods."""
     place_weight: float = 0.3
-    motion_gain: float = 2.0
+    motion_gain: float = 4.0
     sound_gain: float = 2.0
     """What lies in the direction of wholly direct ambisonic sound counts `1 + sound_gain` times."""
     sound_spread: float = 25.0
     least_directness: float = 0.45
     heading_gain: float = 2.0
     heading_spread: float = 35.0
-    owner_head_radius: float = 6.0
-    """A head that looks this large is within arm's reach: about a metre."""
+    owner_head_radius: float = 8.5
+    """A head that looks this large is within arm's reach."""
     owner_weight: float = 0.2
     performing_motion: float = 0.6
     """Someone within arm's reach who moves this much, from 0 to 1, is performing."""
-    unseen_weight: float = 0.5
-    """For each second since or until a subject is seen."""
-    cut_cost: float = 5.0
+    hidden_weight: float = 0.5
+    """For each second from a sighting, while a subject is out of sight between two."""
+    absent_weight: float = 0.1
+    """For each second before its first sighting or after its last, when the camera would not know where to look."""
+    cut_cost: float = 4.0
     handover_cost: float = 1.0
     """Of passing from one subject to another with no cut, and as much again at `longest_handover`."""
     longest_handover: float = 20.0

@@ -30,8 +30,7 @@ def detect(grids: Mapping[str, np.ndarray], settings: PlannerSettings) -> Detect
     if "person" in cells:
         found, free = _subjects(cells, settings)
     found += _places(cells, free, settings)
-    directions, kinds, radii, bodies, appearances = map(np.array, zip(*found, strict=True))
-    gaze = _kernel(directions, settings.gaze_blur) @ cells["gaze"][:, 0]
+    directions, kinds, radii, bodies, gaze, appearances = map(np.array, zip(*found, strict=True))
     return Detections(directions, kinds, radii, bodies, gaze, unit(appearances))
 
 
@@ -57,6 +56,7 @@ def _subjects(cells: Mapping[str, np.ndarray], settings: PlannerSettings) -> tup
     tolerance = np.maximum(radii, CELL * 0.8) + reach / 4
 
     found, unclaimed = [], weights > 0.1
+    blurred_gaze = _blur(settings.gaze_blur) @ cells["gaze"][:, 0].astype(np.float32)
     priority = weights * voting["gaze"][:, 0]
     while unclaimed.any() and len(found) < settings.most_subjects:
         seed = np.argmax(np.where(unclaimed, priority, -1))
@@ -68,7 +68,14 @@ def _subjects(cells: Mapping[str, np.ndarray], settings: PlannerSettings) -> tup
         members = angles_between(direction[None], votes)[0] <= tolerance + mean["head_radius"] / 2
         # The whole body tells people apart better than the head does.
         appearance = (chance[voters] * (members | (shares > 0))) @ voting["appearance"]
-        found.append((direction, kind, mean["head_radius"][0], mean["body_size"], appearance))
+        if kind == Kind.PERSON:
+            # A stray arm or back also votes for a head, where the model then sees none.
+            around = _kernel(direction[None], settings.gaze_blur)[0]
+            sureness = np.sqrt(cells["head"][around > around.max() / 2].max())
+            gaze = sureness * (around @ cells["gaze"][:, 0])
+        else:
+            gaze = blurred_gaze[voters[members | (shares > 0)]].max()  # The eye goes to some part of a large thing.
+        found.append((direction, kind, mean["head_radius"][0], mean["body_size"], gaze, appearance))
         unclaimed &= ~members & (shares == 0)
     return found, chance < settings.least_chance if found else np.ones(len(chance), bool)
 
@@ -83,7 +90,8 @@ def _places(cells: Mapping[str, np.ndarray], free: np.ndarray, settings: Planner
         for _ in range(2):  # Mean shift finds the peak between cells.
             weights = _kernel(direction[None], settings.gaze_blur)[0] * gaze
             direction = unit(weights @ _CELLS)
-        found.append((direction, Kind.PLACE, settings.place_radius, np.zeros(2), weights @ cells["appearance"]))
+        appearance = weights @ cells["appearance"]
+        found.append((direction, Kind.PLACE, settings.place_radius, np.zeros(2), weights.sum(), appearance))
         left = np.where(angles_between(direction[None], _CELLS)[0] > 4 * settings.place_radius, left, -1)
     return found
 
@@ -103,7 +111,10 @@ def _kernel(directions: np.ndarray, deviation: float) -> np.ndarray:
 
 @functools.lru_cache(1)
 def _blur(deviation: float) -> np.ndarray:
-    return np.vstack([_kernel(row, deviation).astype(np.float32) for row in np.split(_CELLS, GRID[0])])
+    """`_kernel` around every cell. The cells of a row share one kernel, turned by whole columns."""
+    first_column = _kernel(_CELLS[:: GRID[1]], deviation).astype(np.float32).reshape(-1, *GRID)
+    turned = np.stack([np.roll(first_column, column, axis=2) for column in range(GRID[1])], axis=1)
+    return turned.reshape(len(_CELLS), -1)
 
 
 def _on_grid(grid: np.ndarray) -> np.ndarray:

@@ -53,11 +53,12 @@ def weigh(track: Track, sound: SoundProfile | None, settings: PlannerSettings) -
 def spread_over_gaps(track: Track, seen: np.ndarray, settings: PlannerSettings) -> dict[int, float]:
     """The interest at each sighting, carried to the looks between them and to those just before and after."""
     at_sightings = dict(zip(track.sightings, seen.tolist(), strict=True))
-    first, last = min(at_sightings) - settings.longest_gap, max(at_sightings) + settings.longest_gap
+    first, last = min(at_sightings), max(at_sightings)
     interest = {}
-    for index in range(max(first, 0), min(last + 1, len(track.looks))):
+    for index in range(max(first - settings.longest_gap, 0), min(last + settings.longest_gap + 1, len(track.looks))):
         nearest = track.nearest(index)
-        interest[index] = at_sightings[nearest] * settings.unseen_weight ** abs(index - nearest)
+        weight = settings.hidden_weight if first < index < last else settings.absent_weight
+        interest[index] = at_sightings[nearest] * weight ** abs(index - nearest)
     return interest
 
 
