@@ -64,7 +64,7 @@ def _detector() -> Any:
         import safetensors.torch
         from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
     except ImportError as error:
-        raise InputError(f"Labelling subjects needs {error.name}: pip install 'zoo360[recipes]'.") from error
+        raise InputError(f"Labelling subjects needs {error.name}: run pip install '.[recipes]' in a clone.") from error
 
     arrays = safetensors.torch.load_file(DETR.weights().file)
     for old, new in RENAMED:
