@@ -40,7 +40,7 @@ class SphericalFlow(keras.layers.Layer):
     def build(self, before_shape: tuple, after_shape: tuple, rotation_shape: tuple) -> None:
         height, width, _ = grid_shape(self, after_shape)
         self._vectors = constant(to_vectors(*grid_angles(height, width)))
-        self._pixels = constant(np.stack(np.mgrid[:height, :width], axis=-1).astype(float))
+        self._pixels = constant(np.moveaxis(np.indices((height, width), float), 0, -1))
         yaw, pitch = grid_angles(height // 2, width // 2)
         cell, across = 2 * np.pi / height, np.cos(np.radians(pitch))[..., None]
         self._cells = constant(to_vectors(yaw, pitch))

@@ -31,17 +31,17 @@ class SubjectPrior(EquatorPrior):
             raise InputError(f"subject_spread must be at least spread, {spread}, not {subject_spread}.")
         self.subject_spread = float(subject_spread)
 
-    def build(self, maps_shape: tuple, subjects_shape: tuple) -> None:
+    def build(self, maps_shape: tuple, subjects_shape: tuple) -> None:  # type: ignore[override]
         super().build(maps_shape)
 
-    def call(self, maps: Tensor, subjects: Tensor) -> Tensor:
+    def call(self, maps: Tensor, subjects: Tensor) -> Tensor:  # type: ignore[override]
         pitch = grid_angles(maps.shape[1], 1)[1][..., None].astype("float32")
         chance, rise = ops.split(ops.cast(subjects, "float32"), 2, axis=-1)
         lift = eye_level(rise + pitch, self.subject_spread) / eye_level(pitch, self.spread)
         # A geometric blend keeps a slight chance from lifting the poles, where the two priors differ most.
         return super().call(maps) * ops.cast(ops.power(lift, chance), maps.dtype)
 
-    def compute_output_shape(self, maps_shape: tuple, subjects_shape: tuple) -> tuple:
+    def compute_output_shape(self, maps_shape: tuple, subjects_shape: tuple) -> tuple:  # type: ignore[override]
         return maps_shape
 
     def get_config(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pano360.coordinates import bilinear_taps, to_angles
-from pano360.layouts.layout import Coverage
+from pano360.coverage import Coverage
 from pano360.rectilinear import cell_centres, sphere_to_view, view_to_sphere
 
 ASPECT = 4 / 3

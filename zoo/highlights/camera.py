@@ -11,19 +11,18 @@ from pano360.errors import InputError
 from pano360.plan import Keyframe, Shot
 from pano360.source.decoding import SLACK
 from zoo.highlights.findings import Pick, follows_on
-from zoo.highlights.path import LARGEST_STEP, step_between
+from zoo.highlights.path import step_between
+from zoo.highlights.settings import DEFAULTS, PlannerSettings
 
-STILL_WITHIN = 9.0
-"""Degrees by which the best view may wander before the camera follows."""
 KEYFRAME_SECONDS = 0.2
 
 
-def takes_of(picks: Sequence[Pick]) -> list[list[Pick]]:
+def takes_of(picks: Sequence[Pick], settings: PlannerSettings = DEFAULTS) -> list[list[Pick]]:
     """Runs of picks that follow one another in the source, with no cut and no jump between them."""
     takes: list[list[Pick]] = []
     for pick in picks:
         last = takes[-1][-1] if takes else None
-        if last and follows_on(last, pick) and step_between(last.view, pick.view) <= LARGEST_STEP:
+        if last and follows_on(last, pick) and step_between(last.view, pick.view) <= settings.largest_step:
             takes[-1].append(pick)
         else:
             takes.append([pick])
@@ -35,6 +34,7 @@ def shots_of(
     duration: float | None = None,
     partial: bool = False,
     rate: Fraction = Fraction(30),
+    settings: PlannerSettings = DEFAULTS,
 ) -> tuple[Shot, ...]:
     """One shot for each take. Rendered at `rate` frames a second, they last at most `duration`.
 
@@ -44,7 +44,7 @@ def shots_of(
     if duration is not None:
         counts = _frame_counts([end - start for start, end in spans], duration, rate)
         spans = [_trimmed(take, float(count / rate)) for take, count in zip(takes, counts, strict=True)]
-    return tuple(_shot(take, *span, partial) for take, span in zip(takes, spans, strict=True))
+    return tuple(_shot(take, *span, partial, settings) for take, span in zip(takes, spans, strict=True))
 
 
 def _frame_counts(lengths: Sequence[float], duration: float, rate: Fraction) -> list[int]:
@@ -65,9 +65,9 @@ def _trimmed(take: Sequence[Pick], length: float) -> tuple[float, float]:
     return start if take[0].segment.after_cut else max(0.0, end - length), end
 
 
-def _shot(take: Sequence[Pick], start: float, end: float, partial: bool) -> Shot:
+def _shot(take: Sequence[Pick], start: float, end: float, partial: bool, settings: PlannerSettings) -> Shot:
     yaws, pitches, fovs = np.array([pick.view for pick in take]).T
-    aims = _steadied(np.column_stack([np.unwrap(yaws, period=360), pitches]))
+    aims = _steadied(np.column_stack([np.unwrap(yaws, period=360), pitches]), settings.still_within)
     middles = np.array([(pick.segment.start + pick.segment.end) / 2 for pick in take])
     times = np.linspace(start, end, max(2, round((end - start) / KEYFRAME_SECONDS) + 1))
     path = _eased(middles, aims, times).round(2)
@@ -83,11 +83,11 @@ def _shot(take: Sequence[Pick], start: float, end: float, partial: bool) -> Shot
     return Shot(start, end, keyframes, round(float(np.mean([pick.score for pick in take])), 3))
 
 
-def _steadied(aims: np.ndarray) -> np.ndarray:
-    """Replace each run of aims that stay near their mean by that mean."""
+def _steadied(aims: np.ndarray, within: float) -> np.ndarray:
+    """Replace each run of aims that stay `within` so many degrees of their mean by that mean."""
     steadied, first, total = aims.copy(), 0, np.zeros(2)
     for index, aim in enumerate(aims):
-        if index > first and np.hypot(*(aim - total / (index - first))) > STILL_WITHIN:
+        if index > first and np.hypot(*(aim - total / (index - first))) > within:
             steadied[first:index] = total / (index - first)
             first, total = index, np.zeros(2)
         total += aim

@@ -30,7 +30,8 @@ class Inputs:
     @classmethod
     def of(cls, inputs: PathLike | Iterable[PathLike], layout: str | None) -> "Inputs":
         """A file that is named must be readable. One that is only in a named folder is left out if it is not."""
-        given, left_out = paths_of(inputs), []
+        given = paths_of(inputs)
+        left_out: list[str] = []
         sources = {path.resolve(): open_source(path, layout) for path in given if not path.is_dir()}
         namesakes: dict[Path, list[Path]] = {}
         for file, _ in list_inputs([path for path in given if path.is_dir()], left_out):

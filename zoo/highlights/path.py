@@ -9,11 +9,7 @@ import numpy as np
 
 from pano360.coordinates import wrap_yaw
 from zoo.highlights.findings import Findings, Pick
-
-LARGEST_STEP = 30.0
-# Models score on different scales, so prices are shares of what a good view gains over an ordinary one.
-PAN_COST = 0.08
-CUT_COST = 0.2
+from zoo.highlights.settings import DEFAULTS, PlannerSettings
 
 
 def step_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -21,13 +17,13 @@ def step_between(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.maximum(np.abs(wrap_yaw(a[..., 0] - b[..., 0])), np.abs(a[..., 1] - b[..., 1]))
 
 
-def smooth_path(segments: Sequence[Findings], paper: bool = False) -> list[Pick]:
-    """The views with the highest total score that move at most 30 degrees a segment. A source's cut frees them.
+def smooth_path(segments: Sequence[Findings], paper: bool = False, settings: PlannerSettings = DEFAULTS) -> list[Pick]:
+    """The views with the highest total score that move at most `largest_step` at a time, or at a source's cut.
 
     Unless `paper` is set, a move has a small price, and a longer one is allowed at the price of a cut.
     """
     gain = max(1e-3, np.quantile([segment.scores.max() - np.median(segment.heat) for segment in segments], 0.9))
-    pan_cost, cut_cost = (0.0, math.inf) if paper else (gain * PAN_COST, gain * CUT_COST)
+    pan_cost, cut_cost = (0.0, math.inf) if paper else (gain * settings.pan_price, gain * settings.cut_price)
     totals, origins = segments[0].scores.astype(float), []
 
     @functools.lru_cache(1)  # The sliding window's views are the same in every segment.
@@ -36,7 +32,7 @@ def smooth_path(segments: Sequence[Findings], paper: bool = False) -> list[Pick]
         earlier, later = (np.frombuffer(views).reshape(-1, 3) for views in (before, after))
         directions, which = np.unique(later[:, :2], axis=0, return_inverse=True)
         steps = step_between(directions[:, None], earlier)
-        return np.where(steps <= LARGEST_STEP, pan_cost * steps / LARGEST_STEP, cut_cost), which
+        return np.where(steps <= settings.largest_step, pan_cost * steps / settings.largest_step, cut_cost), which
 
     for before, segment in itertools.pairwise(segments):
         costs, which = prices(before.views.astype(float).tobytes(), segment.views.astype(float).tobytes())

@@ -71,7 +71,8 @@ def _scan_all(inputs: Inputs, predictor: Predictor, request: ReelRequest) -> lis
     for file, source in enumerate(inputs.sources):
         with inputs.leaving_out_on_error(source):
             found = scan(source, predictor, request.start, request.end, request.paper, request.cache)
-            picks += [dataclasses.replace(pick, file=file) for pick in smooth_path(found, request.paper)]
+            path = smooth_path(found, request.paper, request.settings)
+            picks += [dataclasses.replace(pick, file=file) for pick in path]
     if not picks:
         raise InputError(" ".join(inputs.left_out))
     return picks
@@ -109,9 +110,10 @@ def _segment_shots(
     framed = [
         reframed(pick, aspect, each, not paper, steering.fov) for pick, each in zip(chosen, coverages, strict=True)
     ]
-    takes = [[pick] for pick in framed] if paper else takes_of(framed)
+    takes = [[pick] for pick in framed] if paper else takes_of(framed, request.settings)
     partial = not all(coverage.is_full for coverage in coverages)
-    for take, shot in zip(takes, shots_of(takes, request.duration, partial, _rate(chosen, inputs)), strict=True):
+    shots = shots_of(takes, request.duration, partial, _rate(chosen, inputs), request.settings)
+    for take, shot in zip(takes, shots, strict=True):
         first, last = take[0].segment.start, take[-1].segment.end
         wanted = [each.time for each in steering.include if each.file == take[0].file and first <= each.time < last]
         # A shot that was trimmed to its middle moves to hold what must be included.

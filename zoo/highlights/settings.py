@@ -81,7 +81,8 @@ class PlannerSettings:
     lowest_edge: float = -60.0
     """The pitch below which the frame's bottom edge goes only for a head. Tripods, sticks and logos lie there."""
     lead_seconds: float = 0.4
-    avoid_margin: float = 3.0
+    avoid_margin: float = 6.0
+    """By this much the frame's edges clear an avoided direction. At a corner it still exceeds a steady shot's turn."""
 
     # The camera's path: costs for each degree, as in Grundmann et al., "Auto-Directed Video Stabilization with Robust
     # L1 Optimal Camera Paths" (CVPR 2011).
@@ -96,6 +97,16 @@ class PlannerSettings:
     """For each second outside the dead zone."""
     unsafe_cost: float = 20.0
     """For each second for which the head is outside the safe part of the frame."""
+
+    # The camera with one view for each segment, which the papers' models drive. Models score on different scales, so
+    # its prices are shares of what a good view gains over an ordinary one.
+    largest_step: float = 30.0
+    """The most by which yaw or pitch changes from one segment to the next with no cut, as in the CVS paper."""
+    pan_price: float = 0.08
+    """Of the largest step."""
+    cut_price: float = 0.2
+    still_within: float = 9.0
+    """How far the best view may wander before the camera follows."""
 
     # When.
     shortest_shot: float = 2.0

@@ -81,8 +81,8 @@ def fit_composition(scorer: keras.Model, views: Sequence[PhotoView], cells: Sequ
     @tf.function(autograph=False)
     def step(windows: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
-            scores = tf.unstack(tf.reshape(scorer(windows), (-1, 3)), axis=1)
-            loss = tf.reduce_mean(layers.triplet_loss(*scores, alpha=0.5))
+            best, middling, poor = tf.unstack(tf.reshape(scorer(windows), (-1, 3)), axis=1)
+            loss = tf.reduce_mean(layers.triplet_loss(best, middling, poor, alpha=0.5))
         optimizer.apply(tape.gradient(loss, [variable.value for variable in variables]))
 
     for batch in progress("Composition", len(batches), batches, unit="step"):

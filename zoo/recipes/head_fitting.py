@@ -64,7 +64,7 @@ def predictions(read: Callable[[keras.KerasTensor], keras.KerasTensor], views: S
     strip = _strip_input(views)
     network, found = tf.function(keras.Model(strip, read(strip)), autograph=False), []
     for first in range(0, len(views), ABREAST):
-        members = np.arange(first, first + ABREAST) % len(views)
+        members = [number % len(views) for number in range(first, first + ABREAST)]
         found += np.split(network(_strips([views[n].features for n in members])).numpy()[0], ABREAST, axis=1)
     return found[: len(views)]
 
@@ -105,8 +105,8 @@ def fit_appearance(heads: Heads, pairs: Sequence[tuple[PhotoView, PhotoView]]) -
     channels = pairs[0][0].features.shape[-1]
     within, means = np.zeros((channels, channels)), []
     for pair in pairs:
-        for cells in filter(all_seen, subject_cells(pair)):
-            cells = np.concatenate(cells)
+        for in_both_views in filter(all_seen, subject_cells(pair)):
+            cells = np.concatenate(in_both_views)
             means.append(cells.mean(axis=0))
             centred = cells - means[-1]
             within += centred.T @ centred / len(cells)

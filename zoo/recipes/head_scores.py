@@ -18,7 +18,8 @@ def scores(heads: Heads, pairs: Pairs) -> dict[str, float]:
     if not pairs:
         return {}
     photos = [whole for whole, _ in pairs]
-    found = {**_gaze(heads, photos), **_heads(heads, photos), "subjects matched": _matches(heads, pairs)}
+    found: dict[str, Sequence[float]] = {**_gaze(heads, photos), **_heads(heads, photos)}
+    found["subjects matched"] = _matches(heads, pairs)
     return {name: float(np.mean(values)) for name, values in found.items() if len(values)}
 
 
@@ -49,7 +50,7 @@ def _heads(heads: Heads, photos: Sequence[PhotoView]) -> dict[str, list[float]]:
                 place = CENTRES[row, column] + (right, -up)
                 values = person > 0.5, np.linalg.norm(place - subject.centre), abs(radius / subject.radius - 1)
                 for figures, value in zip(found.values(), values, strict=True):
-                    figures.append(value)
+                    figures.append(float(value))
     return found
 
 

@@ -25,7 +25,8 @@ def yaw_coefficients(model: keras.Model, panoramas: Sequence[Source]) -> list[np
         picture, eighths = source.picture(size=(width, height)), EIGHTHS[index % len(EIGHTHS)]
         pair = picture, np.roll(picture, round(width * eighths / 8), axis=1)
         gazes = [graph.predict_on_batch({"panorama": each[None]})["gaze"][0, ..., 0] for each in pair]
-        profiles.append((*(np.log(gaze.mean(axis=0)) for gaze in gazes), eighths / 8))
+        before, after = (np.log(gaze.mean(axis=0)) for gaze in gazes)
+        profiles.append((before, after, eighths / 8))
     return [levelling(profiles, graph.get_layer("yaw_gains").harmonics)]
 
 

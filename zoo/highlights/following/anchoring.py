@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def _reidentified(track: Track, tracks: Sequence[Track], settings: PlannerSettin
         costs = [min(cost(track, other), cost(other, track)) for other in tracks]
         if min(costs) >= 2 * settings.most_link_cost:
             return track
-        track = Track(track.looks, dict(sorted((track.sightings | tracks[np.argmin(costs)].sightings).items())))
+        track = Track(track.looks, dict(sorted((track.sightings | tracks[int(np.argmin(costs))].sightings).items())))
 
 
 def _fixed_place(
@@ -67,5 +68,6 @@ def _fixed_place(
     middle = to_vectors(*direction) @ look.rotations[np.argmin(np.abs(look.times - time))]
     fields = {"directions": middle, "trails": look.rotations @ middle, "kinds": Kind.PLACE, "bodies": np.zeros(2)}
     fields |= {"radii": settings.place_radius, "appearances": look.appearances[-1]}
-    only = dataclasses.replace(look, **{name: np.array([value]) for name, value in fields.items()})
+    columns: dict[str, Any] = {name: np.array([value]) for name, value in fields.items()}
+    only = dataclasses.replace(look, **columns)
     return Track([*looks[:index], only, *looks[index + 1 :]], {index: 0})

@@ -62,7 +62,7 @@ def choose_takes(
     for index, (number, age) in zip(indices, reversed(states), strict=True):
         if not groups or age == 0 < mature:
             groups.append({})
-        groups[-1][index] = candidates[index][number]
+        groups[-1][index] = candidates[index][int(number)]
     edges = [start, *(looks[min(group)].start for group in groups[1:]), end]
     return [Take(first, last, group) for first, last, group in zip(edges, edges[1:], groups, strict=False)]
 

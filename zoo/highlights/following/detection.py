@@ -55,7 +55,8 @@ def _subjects(cells: Mapping[str, np.ndarray], settings: PlannerSettings) -> tup
     weights = chance[voters] * np.exp(-((reach / (radii + CELL)) ** 2))
     tolerance = np.maximum(radii, CELL * 0.8) + reach / 4
 
-    found, unclaimed = [], weights > 0.1
+    found: list[tuple] = []
+    unclaimed = weights > 0.1
     blurred_gaze = _blur(settings.gaze_blur) @ cells["gaze"][:, 0].astype(np.float32)
     priority = weights * voting["gaze"][:, 0]
     while unclaimed.any() and len(found) < settings.most_subjects:
