@@ -9,7 +9,7 @@ import numpy as np
 from pano360.errors import InputError
 from pano360.segments import SEGMENT_SECONDS
 from zoo.highlights.findings import Pick
-from zoo.highlights.path import LARGEST_STEP, step_between
+from zoo.highlights.path import step_between
 from zoo.highlights.settings import DEFAULTS, PlannerSettings
 
 
@@ -154,6 +154,6 @@ class _Ranking:
         for number, review in self._reviews.items():
             similarity[number] = review.features @ self._reviews[index].features
         same_shot = (self._files == self._files[index]) & (self._shots == self._shots[index])
-        same_subject = same_shot & (step_between(self._views, self._views[index]) <= LARGEST_STEP)
+        same_subject = same_shot & (step_between(self._views, self._views[index]) <= self._settings.largest_step)
         nearness = np.exp(-(((self._starts - self._starts[index]) / self._settings.same_moment_seconds) ** 2))
         return np.maximum(np.interp(similarity, self._settings.alike, (0, 1)), same_subject * nearness)
