@@ -7,6 +7,7 @@ seconds are encoded and then repeated without encoding again, so there is a cut 
 """
 
 import argparse
+import itertools
 import math
 import subprocess
 import tempfile
@@ -18,6 +19,8 @@ import cv2
 import numpy as np
 
 from pano360.coordinates import grid_angles, to_vectors
+from pano360.segments import sample_frames
+from pano360.source import open_source
 from pano360.support.outputs import atomic_file
 
 FOLDER = Path(tempfile.gettempdir()) / "zoo360-footage"
@@ -43,16 +46,19 @@ FORMATS = {
 }
 
 
-def footage(name: str, seconds: int = 60, folder: Path = FOLDER) -> Path:
-    """A video in one of `FORMATS`, made if the folder lacks it. `seconds` is rounded up to whole loops."""
+def footage(name: str, seconds: int = 60, folder: Path = FOLDER, clip: Path | None = None) -> Path:
+    """A video in one of `FORMATS`, made if the folder lacks it. `seconds` is rounded up to whole loops.
+
+    With a real equirectangular `clip`, its pictures are enlarged and repeated in place of the generated scene.
+    """
     loops = math.ceil(seconds / LOOP_SECONDS)
-    path = folder / f"{name}-{loops * LOOP_SECONDS}s.mp4"
+    path = folder / f"{clip.stem if clip else 'scene'}-{name}-{loops * LOOP_SECONDS}s.mp4"
     if not path.exists():
         with atomic_file(path) as partial:
             if loops == 1:
-                _encode(FORMATS[name], partial)
+                _encode(FORMATS[name], partial, clip)
             else:
-                repeat = ["-stream_loop", str(loops - 1), "-i", str(footage(name, LOOP_SECONDS, folder))]
+                repeat = ["-stream_loop", str(loops - 1), "-i", str(footage(name, LOOP_SECONDS, folder, clip))]
                 command = [*repeat, *_sound(loops * LOOP_SECONDS), "-c:v", "copy", str(partial)]
                 subprocess.run(["ffmpeg", "-v", "error", "-nostdin", *command], check=True)
     return path
@@ -83,12 +89,20 @@ def _frames(width: int, height: int) -> Iterator[np.ndarray]:
         yield cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
 
 
+def _enlarged(clip: Path, width: int, height: int) -> Iterator[np.ndarray]:
+    source = open_source(clip)
+    plays = (sample_frames(source, source.size, RATE) for _ in itertools.count())
+    for sample in itertools.islice(itertools.chain.from_iterable(plays), LOOP_SECONDS * RATE):
+        image = cv2.resize(sample.image, (width, height), interpolation=cv2.INTER_CUBIC)
+        yield cv2.cvtColor(image, cv2.COLOR_RGB2YUV_I420)
+
+
 def _sound(seconds: int) -> list[str]:
     tones = "|".join(f"0.2*sin({2 * math.pi * hertz:.1f}*t)" for hertz in (220, 330, 440, 550))
     return ["-f", "lavfi", "-i", f"aevalsrc={tones}:s=48000:d={seconds}", "-map", "0:v", "-map", "1:a", "-c:a", "aac"]
 
 
-def _encode(form: Format, path: Path) -> None:
+def _encode(form: Format, path: Path, clip: Path | None) -> None:
     rate = f"{form.megabits}M"
     command = ["ffmpeg", "-v", "error", "-f", "rawvideo", "-s", f"{form.width}x{form.height}", "-r", str(RATE)]
     command += ["-i", "-", *_sound(LOOP_SECONDS), "-vf", "noise=c0s=5:c0f=t", "-c:v", "libx264", "-preset", "veryfast"]
@@ -96,7 +110,7 @@ def _encode(form: Format, path: Path) -> None:
     command += ["-colorspace", "bt709", str(path)]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as encoder:
         assert encoder.stdin is not None
-        for frame in _frames(form.width, form.height):
+        for frame in _enlarged(clip, form.width, form.height) if clip else _frames(form.width, form.height):
             encoder.stdin.write(frame.data)
     if encoder.returncode:
         raise subprocess.CalledProcessError(encoder.returncode, command)

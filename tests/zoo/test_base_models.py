@@ -1,10 +1,15 @@
 """The shipped base models on generated scenes. Each pass of the backbone takes a second, so passes are shared."""
 
+import math
+
+import av
 import numpy as np
 import pytest
 import safetensors.numpy
+from support.commands import run
 
 import zoo
+from pano360 import Plan
 from pano360.coordinates import angle_between, grid_angles, to_vectors
 from pano360.errors import InputError
 from pano360.glimpses import ASPECT, PANORAMA_SIZE
@@ -116,6 +121,22 @@ def test_maps_keep_up_with_a_walker_while_the_backbone_rests(unet, tmp_path, mon
     assert called == ["video", *["carry"] * (len(scenes) - 2), "video"]
     for saliency, scene in zip(maps, scenes, strict=True):
         assert angle_between(peak_of(saliency), head_of(scene)) < 6
+
+
+def test_the_command_makes_a_reel_that_follows_a_walker_with_the_default_model(tmp_path):
+    scenes = [Scene(3, 150 + 4 * step, 0) for step in range(24)]
+    with write_video(tmp_path / "walk.mp4", PANORAMA_SIZE, 6, spherical=True) as video:
+        for scene in scenes:
+            video.write(film(scene, [0])[0])
+    result = run("-m", "zoo.highlight", "walk.mp4", "--aspect", "9:16", cwd=tmp_path)
+    assert result.returncode == 0, result.stderr
+    (shot,) = Plan.load(tmp_path / "walk.reel.json").shots
+    assert shot.end - shot.start >= 2
+    for step in range(math.ceil(6 * shot.start), math.floor(6 * shot.end)):
+        view = shot.view_at(step / 6)
+        assert np.abs(sphere_to_view(head_of(scenes[step]), view.yaw, view.pitch, view.fov, 9 / 16)).max() < 0.8
+    with av.open(tmp_path / "walk.reel.mp4") as reel:
+        assert len(list(reel.decode(video=0))) == round(6 * (shot.end - shot.start))
 
 
 def test_fine_tuning_moves_the_composition_and_nothing_else(small_triplets, tmp_path):

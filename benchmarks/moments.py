@@ -1,6 +1,8 @@
 """Whether `--count 5` finds five lively stretches in ten minutes that are otherwise empty, black or blurred.
 
-python -m benchmarks.lite_moments CLIPS PANORAMAS [--seed N]      360 clips with people, and stills without
+python -m benchmarks.moments PANORAMAS CLIP... [--model MODEL] [--seed N]
+
+PANORAMAS is a folder of stills with no people. Five of the 360 clips, drawn at random, are the lively stretches.
 """
 
 import argparse
@@ -14,20 +16,21 @@ import numpy as np
 from benchmarks.subjects import RATE, SIZE, frames_of
 from pano360.source import media_files, open_source
 from pano360.writing import write_video
-from zoo.highlights.path import smooth_path
-from zoo.highlights.scan import scan
-from zoo.highlights.selection import Length, select
-from zoo.inference.predictor import LocalPredictor
+from zoo.highlights.inputs import Inputs
+from zoo.highlights.planner import plan_reel
+from zoo.highlights.request import ReelRequest
+from zoo.models.defaults import VIEW_MODEL
 
 STRETCHES, SECONDS = 60, 10
-LIVELY = ("church", "conductor", "dance", "guitarist", "motorbike", "parade", "pianist", "sitar")
 DEAD = ("empty", "empty", "empty, drifting", "empty, panning", "black", "blurred")
 """A blurred stretch is a lively clip out of focus, so it still moves."""
 
 
-def stretches(kinds: list[str], clips: Path, panoramas: Path, random: np.random.Generator) -> Iterator[np.ndarray]:
+def stretches(
+    kinds: list[str], clips: list[Path], panoramas: Path, random: np.random.Generator
+) -> Iterator[np.ndarray]:
     count, stills = SECONDS * RATE, media_files(panoramas)
-    chosen = random.permutation([file for file in media_files(clips) if file.stem in LIVELY])[:5]
+    chosen = [clips[index] for index in random.permutation(len(clips))[:5]]
     lively = [np.resize(frames_of(file), (count, *SIZE[::-1], 3)) for file in chosen]
     unused = list(lively)
     for kind in kinds:
@@ -47,9 +50,9 @@ def stretches(kinds: list[str], clips: Path, panoramas: Path, random: np.random.
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("clips", type=Path)
     parser.add_argument("panoramas", type=Path)
-    parser.add_argument("--model", default="cvs_lite")
+    parser.add_argument("clips", nargs="+", type=Path)
+    parser.add_argument("--model", default=VIEW_MODEL)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     random = np.random.default_rng(arguments.seed)
@@ -59,10 +62,11 @@ def main() -> None:
         with write_video(file, SIZE, RATE, spherical=True) as video:
             for frame in stretches(kinds, arguments.clips, arguments.panoramas, random):
                 video.write(frame)
-        path = smooth_path(scan(open_source(file), LocalPredictor(arguments.model)))
+        outcome = plan_reel(Inputs.of(file, None), ReelRequest(arguments.model, count=5, cache=False))
+    path = outcome.picks
     places = {id(pick): int((pick.segment.start + pick.segment.end) / 2 / SECONDS) for pick in path}
-    picked = [places[id(pick)] for pick in select(path, Length(count=5))]
-    print(f"{'':16}{'segments':>9}{'lowest':>8}{'median':>8}{'highest':>8}{'picked':>8}")
+    picked = [int((shot.start + shot.end) / 2 / SECONDS) for shot in outcome.plan.shots]
+    print(f"{'':16}{'segments':>9}{'lowest':>8}{'median':>8}{'highest':>8}{'shots':>8}")
     for kind in dict.fromkeys(["lively", *DEAD]):
         scores = [pick.score for pick in path if kinds[places[id(pick)]] == kind]
         figures = "".join(f"{value:8.2f}" for value in np.quantile(scores, (0, 0.5, 1)))
