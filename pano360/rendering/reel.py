@@ -13,7 +13,7 @@ from pano360.plan.shots import Shot
 from pano360.rectilinear import View
 from pano360.rendering.camera import Camera
 from pano360.rendering.even_loudness import shot_gain
-from pano360.rendering.stabiliser import Take, stabilised
+from pano360.rendering.stabiliser import ReelFrame, stabilised
 from pano360.rendering.timing import check_times, frame_counts, reel_rate, shot_frames
 from pano360.shapes import Size, parse_aspect, refit_fov
 from pano360.source.decoding import SLACK, Decoder
@@ -65,7 +65,9 @@ class Reel:
         soundtrack.cut_to(SoundReader(source, sound_format) if sound_format else None)
         gain, reached = 0.0, None
         with Decoder(source.track) as decoder:
-            for index, takes in itertools.groupby(self._takes(indices, decoder), lambda take: take.shot):
+            for index, reel_frames in itertools.groupby(
+                self._reel_frames(indices, decoder), lambda planned: planned.shot
+            ):
                 shot, count = self._plan.shots[index], self._frame_counts[index]
                 if sound_format and self._plan.loudness is not None:
                     goes_on = reached is not None and abs(shot.start - reached) <= SLACK
@@ -74,23 +76,27 @@ class Reel:
                         gain = yield from shot_gain(reader, shot, self._plan.loudness, gain if goes_on else None)
                 reached = shot.end
                 silence_follows = any(not other.track.has_sound for other in self._sources[index + 1 : index + 2])
-                for number, take in enumerate(takes, 1):
-                    sound = soundtrack.next_frame(take.time, take.view, gain) if self.has_sound else None
+                for number, planned in enumerate(reel_frames, 1):
+                    sound = soundtrack.next_frame(planned.time, planned.view, gain) if self.has_sound else None
                     if sound is not None and silence_follows and number == count:
                         sound = soundtrack.end_with(sound)
-                    yield camera.video_frame(take.frame.picture, take.view), sound
+                    yield camera.video_frame(planned.frame.picture, planned.view), sound
 
-    def _takes(self, indices: list[int], decoder: Decoder) -> Iterator[Take]:
-        """The takes of consecutive shots of one source, stabilised where the plan says so."""
+    def _reel_frames(self, indices: list[int], decoder: Decoder) -> Iterator[ReelFrame]:
+        """The frames of the reel of consecutive shots of one source, stabilised where the plan says so."""
         for run in _steadied_together(self._plan.shots, indices):
-            takes = itertools.chain.from_iterable(self._planned_takes(index, decoder) for index in run)
+            reel_frames = itertools.chain.from_iterable(self._shot_frames(index, decoder) for index in run)
             is_steady = self._plan.shots[run[0]].steady
-            yield from stabilised(takes, self._sources[run[0]], self._size[0] / self._size[1]) if is_steady else takes
+            yield from (
+                stabilised(reel_frames, self._sources[run[0]], self._size[0] / self._size[1])
+                if is_steady
+                else reel_frames
+            )
 
-    def _planned_takes(self, index: int, decoder: Decoder) -> Iterator[Take]:
+    def _shot_frames(self, index: int, decoder: Decoder) -> Iterator[ReelFrame]:
         shot = self._plan.shots[index]
         for time, frame in shot_frames(decoder, shot, self.rate, self._frame_counts[index]):
-            yield Take(time, frame, self._view(shot, time), index)
+            yield ReelFrame(time, frame, self._view(shot, time), index)
 
     def _view(self, shot: Shot, time: float) -> View:
         view = shot.view_at(time)

@@ -34,12 +34,12 @@ _OUTLINE = 1.003 * np.hstack([[_SIDE, -_END], [_SIDE, _END], [-_END, _SIDE], [_E
 
 
 @dataclass(frozen=True)
-class Take:
+class ReelFrame:
     """One frame of a reel, before its view is sampled.
 
     Attributes:
         time: Seconds in the source.
-        frame: What is on screen there. Consecutive takes share it while it is held.
+        frame: What is on screen there. Consecutive frames of the reel share it while it is held.
         shot: The place of its shot in the plan.
     """
 
@@ -49,17 +49,17 @@ class Take:
     shot: int
 
 
-def stabilised(takes: Iterable[Take], source: Source, aspect: float) -> Iterator[Take]:
+def stabilised(reel_frames: Iterable[ReelFrame], source: Source, aspect: float) -> Iterator[ReelFrame]:
     """Takes that follow each other in a source, each with its view corrected. A still camera's come back as they are.
 
-    Each take waits for the `WINDOW` seconds after it, so no frame is decoded twice.
+    Each frame of the reel waits for the `WINDOW` seconds after it, so no frame is decoded twice.
 
     Args:
         aspect: The views' width over their height.
     """
     layout = source.sphere or Layout()
-    for take, shake in _with_shake(takes, source):
-        yield replace(take, view=corrected(take.view, shake, layout, aspect)) if shake.any() else take
+    for planned, shake in _with_shake(reel_frames, source):
+        yield replace(planned, view=corrected(planned.view, shake, layout, aspect)) if shake.any() else planned
 
 
 def corrected(view: View, shake: np.ndarray, layout: Layout, aspect: float) -> View:
@@ -85,26 +85,26 @@ def _covered_share(view: View, vector: np.ndarray, layout: Layout, aspect: float
     return float(_SHARES[is_covered].max(initial=0))
 
 
-def _with_shake(takes: Iterable[Take], source: Source) -> Iterator[tuple[Take, np.ndarray]]:
-    """Each take, and `shake_at` its frame."""
+def _with_shake(reel_frames: Iterable[ReelFrame], source: Source) -> Iterator[tuple[ReelFrame, np.ndarray]]:
+    """Each frame of the reel, and `shake_at` its frame."""
     motion = CameraMotion(source)
     times: list[float] = []
     turns: list[Turn | None] = []
-    waiting: deque[Take] = deque()
+    waiting: deque[ReelFrame] = deque()
 
-    def release() -> tuple[Take, np.ndarray]:
-        take = waiting.popleft()
-        while times[0] < take.frame.time - WINDOW:
+    def release() -> tuple[ReelFrame, np.ndarray]:
+        planned = waiting.popleft()
+        while times[0] < planned.frame.time - WINDOW:
             del times[0], turns[0]
-        return take, shake_at(bisect.bisect_left(times, take.frame.time), times, turns)
+        return planned, shake_at(bisect.bisect_left(times, planned.frame.time), times, turns)
 
-    for take in takes:
-        if not times or take.frame.time > times[-1]:
-            times.append(take.frame.time)
-            turns.append(motion.turn_to(take.frame.picture))
-        waiting.append(take)
-        frame_bytes = sum(plane.buffer_size for plane in take.frame.picture.planes)
-        while waiting and (take.time - waiting[0].time >= WINDOW or len(waiting) * frame_bytes > _MAX_WAITING_BYTES):
+    for planned in reel_frames:
+        if not times or planned.frame.time > times[-1]:
+            times.append(planned.frame.time)
+            turns.append(motion.turn_to(planned.frame.picture))
+        waiting.append(planned)
+        frame_bytes = sum(plane.buffer_size for plane in planned.frame.picture.planes)
+        while waiting and (planned.time - waiting[0].time >= WINDOW or len(waiting) * frame_bytes > _MAX_WAITING_BYTES):
             yield release()
     while waiting:
         yield release()

@@ -15,7 +15,7 @@ from pano360.rectilinear import cell_centres, view_to_sphere
 from pano360.rendering import reel, stabiliser
 from pano360.rendering.camera_motion import Turn
 from pano360.rendering.shake import shake_at
-from pano360.rendering.stabiliser import MAX_CORRECTION, Take, corrected, stabilised
+from pano360.rendering.stabiliser import MAX_CORRECTION, ReelFrame, corrected, stabilised
 from pano360.sampling import PixelMap, panorama_map
 from pano360.source.colour import Colour
 from pano360.source.decoding import DecodedFrame
@@ -49,16 +49,18 @@ def shaky():
     return tuple(filmed(shake(TIMES), place()))
 
 
-def takes_and_source(pictures, layout="equirectangular", pixels="yuv420p", view=AHEAD):
+def frames_and_source(pictures, layout="equirectangular", pixels="yuv420p", view=AHEAD):
     frames = [av.VideoFrame.from_ndarray(np.array(picture)).reformat(format=pixels, threads=1) for picture in pictures]
     size = frames[0].width, frames[0].height
     track = Track(Path("a.mp4"), False, size, Orientation(), Colour.of(frames[0]), None, rate=Fraction(RATE))
-    takes = [Take(index / RATE, DecodedFrame(index / RATE, frame), view, 0) for index, frame in enumerate(frames)]
-    return takes, Source(track, Layout.parse(layout).fitted(size))
+    reel_frames = [
+        ReelFrame(index / RATE, DecodedFrame(index / RATE, frame), view, 0) for index, frame in enumerate(frames)
+    ]
+    return reel_frames, Source(track, Layout.parse(layout).fitted(size))
 
 
 def steady_views(pictures, **settings):
-    return [take.view for take in stabilised(*takes_and_source(pictures, **settings), WIDE)]
+    return [planned.view for planned in stabilised(*frames_and_source(pictures, **settings), WIDE)]
 
 
 def jitter(cameras, views):
@@ -170,11 +172,11 @@ def test_a_correction_stops_at_the_edge_of_a_partial_panorama():
 @pytest.mark.parametrize(("budget", "most_waiting"), [(1 << 30, 26), (1 << 20, 10)])
 def test_frames_wait_for_one_window_and_within_a_budget(monkeypatch, budget, most_waiting):
     monkeypatch.setattr(stabiliser, "_MAX_WAITING_BYTES", budget)
-    takes, source = takes_and_source([place()] * 30)
-    unread = iter(takes)
-    for number, take in enumerate(stabilised(unread, source, WIDE)):
-        assert take is takes[number]
-        assert len(takes) - unread.__length_hint__() - number <= most_waiting
+    reel_frames, source = frames_and_source([place()] * 30)
+    unread = iter(reel_frames)
+    for number, planned in enumerate(stabilised(unread, source, WIDE)):
+        assert planned is reel_frames[number]
+        assert len(reel_frames) - unread.__length_hint__() - number <= most_waiting
 
 
 def rendered(source, shots, name):

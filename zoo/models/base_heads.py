@@ -141,6 +141,11 @@ class Heads:
         return keras.Model({"panorama": panorama}, outputs, name="subjects")
 
 
+def yaw_gains_of(model: keras.Model) -> layers.YawGains:
+    """The layer that takes the backbone's bias to some yaws out of a base model's gaze."""
+    return layers.saved_signatures(model)["subjects"].get_layer("yaw_gains")
+
+
 def panorama_size(around: int) -> tuple[int, int]:
     """The height and width of the panoramas for so many patches around."""
     if around < 24 or around % 8:

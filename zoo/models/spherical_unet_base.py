@@ -69,6 +69,18 @@ def spherical_unet_base(
     return with_spec(model, spec, signatures, parts={"encoder": backbone.name, "prior": prior.name})
 
 
+def dynamics_of(model: keras.Model) -> layers.GazeDynamics:
+    """The layer of a `spherical_unet_base` that joins the still map, motion and the previous map."""
+    return model.get_layer("dynamics")
+
+
+def flow_of(model: keras.Model) -> dict[str, keras.KerasTensor]:
+    """The `motion` and the `origins` that optical flow gives inside both video graphs of a `spherical_unet_base`."""
+    # Keras lists a layer's outputs in the order of their names.
+    outputs = layers.saved_signatures(model)["video"].get_layer("flow").output
+    return dict(zip(("motion", "origins"), outputs, strict=True))
+
+
 def _softened(still: keras.KerasTensor) -> keras.KerasTensor:
     """The map of a still picture, over which the gaze has time to wander: blurred by about a patch."""
     height, width = still.shape[1:3]

@@ -11,7 +11,6 @@ from pathlib import Path
 import keras
 import numpy as np
 
-import layers
 from pano360.errors import InputError
 from pano360.support.command import log
 from pano360.support.hashes import content_key
@@ -21,7 +20,7 @@ from tfrecords import splits
 from tfrecords.manifest import TRAIN
 from tfrecords.photos.photo import Photo, read_photos
 from zoo.models import cvs_base, spherical_unet_base
-from zoo.models.base_heads import AROUND, Heads
+from zoo.models.base_heads import AROUND, Heads, yaw_gains_of
 from zoo.models.registry import create
 from zoo.models.shipping import pack
 from zoo.recipes import composition, head_fitting, head_scores
@@ -66,7 +65,7 @@ def reproduce(
     else:
         scores |= _fit_composition(model, heads, training, held_out)
     coefficients = kept_tables(folder / "yaw_gains.npz", lambda: yaw_coefficients(model, spheres))
-    layers.saved_signatures(model)["subjects"].get_layer("yaw_gains").set_weights(coefficients)
+    yaw_gains_of(model).set_weights(coefficients)
     log.info("Held out: %s", ", ".join(f"{key} {value:.3f}" for key, value in scores.items()))
     with atomic_file(folder / f"{name}.json") as partial:
         partial.write_text(json.dumps(scores, indent=2) + "\n", encoding="utf-8")

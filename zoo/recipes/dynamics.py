@@ -11,6 +11,7 @@ import tensorflow as tf
 import layers
 from layers.sphere_sampling import grid_places, sample
 from zoo.models.spec import spec_of
+from zoo.models.spherical_unet_base import dynamics_of, flow_of
 from zoo.recipes.gaze_clips import GazeClip, nss, picture_weights
 
 FOLDS, ITERATIONS = 3, 10
@@ -21,13 +22,12 @@ SHARPENING = (0.7, -0.4)
 
 
 class ClipRecorder:
-    """Runs a model's video graphs on clips, and records what its `layers.GazeDynamics` is given."""
+    """Runs a model's video graphs on clips, and records what its dynamics are given."""
 
     def __init__(self, model: keras.Model) -> None:
         self._spec, graphs = spec_of(model), layers.saved_signatures(model)
         self._inputs = {name: graphs[name].input for name in ("video", "carry")}
-        # Keras lists a layer's outputs in the order of their names.
-        flow = dict(zip(("motion", "origins"), graphs["video"].get_layer("flow").output, strict=True))
+        flow = flow_of(model)
         probes = {name: keras.Model(inputs, graphs[name].output | flow) for name, inputs in self._inputs.items()}
         self._probes = {name: tf.function(probe, autograph=False) for name, probe in probes.items()}
 
@@ -60,10 +60,10 @@ class _Steps:
 
 
 class DynamicsFit:
-    """The NSS of fixations under a `layers.GazeDynamics`, given what `ClipRecorder` recorded of each clip."""
+    """The NSS of fixations under a model's dynamics, given what `ClipRecorder` recorded of each clip."""
 
     def __init__(self, model: keras.Model, clips: Sequence[GazeClip], records: Sequence[Sequence[np.ndarray]]) -> None:
-        self._dynamics: layers.GazeDynamics = model.get_layer("dynamics")
+        self._dynamics = dynamics_of(model)
         self._down, self._across = picture_weights(records[0][0].shape[1])
         self._clips, step, grid = [], spec_of(model).step, (len(self._down), self._across.shape[1])
         assert step is not None

@@ -12,7 +12,7 @@ from pano360.support.progress import progress
 from tfrecords.photos.photo import Photo
 from zoo.models.base_heads import APPEARANCE_WIDTH, FINE, Head, Heads
 from zoo.recipes.photo_features import ABREAST, GRID, close_crops
-from zoo.recipes.subject_labels import CENTRES, Subject, owners, subjects_of, targets
+from zoo.recipes.subject_labels import CENTRES, SubjectLabel, owners, subjects_of, targets
 
 EPOCHS, STRIPS, LEARNING_RATE, WEIGHT_DECAY, DROPOUT = 4, 2, 2e-3, 0.05, 0.15
 BLUR = 0.5
@@ -33,7 +33,7 @@ class PhotoView:
     fixations: np.ndarray
     density: np.ndarray
     centre_bias: np.ndarray
-    subjects: list[Subject]
+    subjects: list[SubjectLabel]
 
 
 def view_pairs(

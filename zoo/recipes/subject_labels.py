@@ -19,7 +19,7 @@ CENTRES = np.stack(np.meshgrid(np.arange(GRID[1]), np.arange(GRID[0])), axis=-1)
 
 
 @dataclass(frozen=True)
-class Subject:
+class SubjectLabel:
     """One subject in one view. Places and lengths are in cells of `GRID`, across and down.
 
     Attributes:
@@ -37,10 +37,10 @@ class Subject:
     def size(self) -> np.ndarray:
         return self.box[1] - self.box[0]
 
-    def in_crop(self, crop: Crop) -> "Subject":
+    def in_crop(self, crop: Crop) -> "SubjectLabel":
         box = np.sort(crop.places(self.box / CELLS) * CELLS, axis=0)
         centre = None if self.centre is None else crop.places(self.centre / CELLS) * CELLS
-        return Subject(self.is_person, self.is_sure, box, centre, self.radius / crop.side)
+        return SubjectLabel(self.is_person, self.is_sure, box, centre, self.radius / crop.side)
 
     def holds(self, places: np.ndarray) -> np.ndarray:
         return np.all((self.box[0] <= places) & (places <= self.box[1]), axis=-1)
@@ -50,14 +50,14 @@ class Subject:
         return np.sqrt(np.prod(np.maximum(1 - ((2 * places - self.box.sum(axis=0)) / self.size) ** 2, 0), axis=-1))
 
 
-def subjects_of(boxes: np.ndarray, fixations: np.ndarray) -> list[Subject]:
+def subjects_of(boxes: np.ndarray, fixations: np.ndarray) -> list[SubjectLabel]:
     """The subjects of a whole photo, largest first, from the rows of `zoo.recipes.detection.detect`."""
     subjects = []
     for is_person, confidence, *corners in boxes:
         box = np.reshape(corners, (2, 2)) * CELLS
         size = box[1] - box[0]
         centre, radius = _head(box, fixations * CELLS) if is_person else (box.mean(axis=0), np.sqrt(size.prod()) / 2)
-        subjects.append(Subject(bool(is_person), confidence >= SURE, box, centre, radius))
+        subjects.append(SubjectLabel(bool(is_person), confidence >= SURE, box, centre, radius))
     return sorted(subjects, key=lambda subject: -subject.size.prod())
 
 
@@ -85,7 +85,7 @@ def _head(box: np.ndarray, fixations: np.ndarray) -> tuple[np.ndarray | None, fl
     return np.array([centre[0], box[0, 1] + radius]), radius
 
 
-def owners(subjects: list[Subject], places: np.ndarray) -> np.ndarray:
+def owners(subjects: list[SubjectLabel], places: np.ndarray) -> np.ndarray:
     """The number of the sure subject that each place most likely shows, or -1."""
     claims = [np.full(places.shape[:-1], 1e-9)]
     for subject in subjects:
@@ -96,7 +96,7 @@ def owners(subjects: list[Subject], places: np.ndarray) -> np.ndarray:
     return np.argmax(claims, axis=0) - 1
 
 
-def targets(subjects: list[Subject]) -> tuple[np.ndarray, np.ndarray]:
+def targets(subjects: list[SubjectLabel]) -> tuple[np.ndarray, np.ndarray]:
     """What the subject decoder should give on `GRID`, and the weight of each value, in the order of its channels.
 
     The targets of its three logits are chances. A weight of 0 means that nothing is known.

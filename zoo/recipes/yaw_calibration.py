@@ -9,6 +9,7 @@ import layers
 from layers.yaw_gains import yaw_harmonics
 from pano360.source import Source
 from pano360.support.progress import progress
+from zoo.models.base_heads import yaw_gains_of
 
 MOST_PANORAMAS = 20
 EIGHTHS = (3, 2, 5, 4, 6)
@@ -16,7 +17,7 @@ EIGHTHS = (3, 2, 5, 4, 6)
 
 
 def yaw_coefficients(model: keras.Model, panoramas: Sequence[Source]) -> list[np.ndarray]:
-    """The weights for the `layers.YawGains` of a model in which it is still 1 everywhere."""
+    """The weights for the yaw gains of a model in which they are still 1 everywhere."""
     graph = layers.saved_signatures(model)["subjects"]
     height, width = graph.input["panorama"].shape[1:3]
     chosen = panoramas[:: -(-len(panoramas) // MOST_PANORAMAS)]
@@ -27,7 +28,7 @@ def yaw_coefficients(model: keras.Model, panoramas: Sequence[Source]) -> list[np
         gazes = [graph.predict_on_batch({"panorama": each[None]})["gaze"][0, ..., 0] for each in pair]
         before, after = (np.log(gaze.mean(axis=0)) for gaze in gazes)
         profiles.append((before, after, eighths / 8))
-    return [levelling(profiles, graph.get_layer("yaw_gains").harmonics)]
+    return [levelling(profiles, yaw_gains_of(model).harmonics)]
 
 
 def levelling(profiles: Sequence[tuple[np.ndarray, np.ndarray, float]], harmonics: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from pano360.coordinates import rotation, to_angles, to_vectors
 from zoo.highlights.following.interest import Subject, spread_over_gaps
 from zoo.highlights.following.look import Kind, Look
-from zoo.highlights.following.tracking import Track, link_costs
+from zoo.highlights.following.tracking import SubjectTrack, link_costs
 from zoo.highlights.settings import PlannerSettings
 
 OVERRIDING = 1e6
@@ -26,7 +26,7 @@ def misses(look: Look, time: float, direction: tuple[float, float], slack: float
 
 
 def followed(
-    tracks: Sequence[Track], time: float, direction: tuple[float, float], settings: PlannerSettings
+    tracks: Sequence[SubjectTrack], time: float, direction: tuple[float, float], settings: PlannerSettings
 ) -> Subject:
     """The person, vehicle or animal in a direction at a time or, if there is none, the place."""
     looks = tracks[0].looks
@@ -43,10 +43,10 @@ def followed(
     return Subject(track, spread_over_gaps(track, np.full(len(track.sightings), OVERRIDING), settings))
 
 
-def _reidentified(track: Track, tracks: Sequence[Track], settings: PlannerSettings) -> Track:
+def _reidentified(track: SubjectTrack, tracks: Sequence[SubjectTrack], settings: PlannerSettings) -> SubjectTrack:
     """The track, joined across longer absences than tracking allows to the likeliest tracks before and after it."""
 
-    def cost(earlier: Track, later: Track) -> float:
+    def cost(earlier: SubjectTrack, later: SubjectTrack) -> float:
         end, start = max(earlier.sightings), min(later.sightings)
         if not 0 < start - end <= 2 * settings.longest_gap:
             return np.inf
@@ -57,12 +57,14 @@ def _reidentified(track: Track, tracks: Sequence[Track], settings: PlannerSettin
         costs = [min(cost(track, other), cost(other, track)) for other in tracks]
         if min(costs) >= 2 * settings.most_link_cost:
             return track
-        track = Track(track.looks, dict(sorted((track.sightings | tracks[int(np.argmin(costs))].sightings).items())))
+        track = SubjectTrack(
+            track.looks, dict(sorted((track.sightings | tracks[int(np.argmin(costs))].sightings).items()))
+        )
 
 
 def _fixed_place(
     looks: Sequence[Look], index: int, time: float, direction: tuple[float, float], settings: PlannerSettings
-) -> Track:
+) -> SubjectTrack:
     """A track of one sighting, which then stays where it is in the world."""
     look = looks[index]
     middle = to_vectors(*direction) @ look.rotations[np.argmin(np.abs(look.times - time))]
@@ -70,4 +72,4 @@ def _fixed_place(
     fields |= {"radii": settings.place_radius, "appearances": look.appearances[-1]}
     columns: dict[str, Any] = {name: np.array([value]) for name, value in fields.items()}
     only = dataclasses.replace(look, **columns)
-    return Track([*looks[:index], only, *looks[index + 1 :]], {index: 0})
+    return SubjectTrack([*looks[:index], only, *looks[index + 1 :]], {index: 0})

@@ -15,7 +15,7 @@ from zoo.highlights.settings import PlannerSettings
 
 
 @dataclass(frozen=True)
-class Target:
+class FramingTarget:
     """What a take follows, at each of its `times`. Angles are degrees of arc, except `yaw`, which does not wrap.
 
     Attributes:
@@ -34,7 +34,7 @@ class Target:
     group: np.ndarray
 
 
-def target_of(take: Take, candidates: Sequence[Sequence[Subject]], settings: PlannerSettings) -> Target:
+def target_of(take: Take, candidates: Sequence[Sequence[Subject]], settings: PlannerSettings) -> FramingTarget:
     """The take's subjects, sampled at about the rate of the closer look."""
     times = np.linspace(take.start, take.end, max(2, round((take.end - take.start) * settings.frame_rate) + 1))
     indices = list(take.subjects)
@@ -54,10 +54,10 @@ def target_of(take: Take, candidates: Sequence[Sequence[Subject]], settings: Pla
     drop = np.maximum(body[:, 1] / 2 - radius, 0) * (field("kinds") == Kind.PERSON)
     group = np.array([_group(subject, index, candidates[index], settings) for index, subject in take.subjects.items()])
     steady = (_running_median(values)[within] for values in (radius, body, drop, group))
-    return Target(times, np.unwrap(yaw, period=360), pitch, *steady)
+    return FramingTarget(times, np.unwrap(yaw, period=360), pitch, *steady)
 
 
-def choose_fov(target: Target, source: Source, aspect: float, settings: PlannerSettings) -> float:
+def choose_fov(target: FramingTarget, source: Source, aspect: float, settings: PlannerSettings) -> float:
     """One horizontal field of view for a take: room for the subject, and no tighter than the source's detail allows."""
     width = np.maximum(settings.body_room * np.ptp(target.group, axis=1), 2 * settings.head_room * target.radius)
     height = settings.body_room * target.body[:, 1]
@@ -77,7 +77,7 @@ def fov_of_longer_side(angle: float, aspect: float) -> float:
     return float(_scaled(angle, min(aspect, 1)))
 
 
-def goals(target: Target, fov: float, aspect: float, settings: PlannerSettings) -> tuple[Goal, Goal]:
+def goals(target: FramingTarget, fov: float, aspect: float, settings: PlannerSettings) -> tuple[Goal, Goal]:
     """Where the camera's yaw and its pitch should be."""
     tall = _scaled(fov, 1 / aspect)
     safe_across, safe_down = (

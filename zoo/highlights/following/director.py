@@ -29,7 +29,7 @@ RUNNERS_UP = 3
 
 
 @dataclass(frozen=True)
-class Scene:
+class SeenStretch:
     """Consecutive looks, and for each the subjects that could have the camera."""
 
     looks: Sequence[Look]
@@ -101,18 +101,18 @@ class Director:
         curve = np.interp(times, [look.time for look in scene.looks], action)
         return Stretch(start, end, earliest, latest, required, times, curve, is_pause)
 
-    def scene(self, start: float, end: float) -> Scene:
+    def scene(self, start: float, end: float) -> SeenStretch:
         """The scene that covers a stretch, which lies within one shot of the source."""
         shot = self._shot_at((start + end) / 2)
         if self._anchor_time is not None and shot == self._shot_at(self._anchor_time):
             return self._followed_scene
         looks = self._observer.looks(shot, start, end)
-        return Scene(looks, present(self._subjects(looks), len(looks)))
+        return SeenStretch(looks, present(self._subjects(looks), len(looks)))
 
-    def takes(self, scene: Scene, start: float, end: float) -> list[Take]:
+    def takes(self, scene: SeenStretch, start: float, end: float) -> list[Take]:
         return choose_takes(scene.looks, scene.candidates, start, end, self._settings)
 
-    def shot(self, scene: Scene, take: Take, score: float, fov: float | None = None) -> Shot:
+    def shot(self, scene: SeenStretch, take: Take, score: float, fov: float | None = None) -> Shot:
         """A take with its camera path, at the width that suits its subject unless a `fov` is given."""
         target, aspect = target_of(take, scene.candidates, self._settings), self._clearance.aspect
         fov = self._steering.fov or fov or choose_fov(target, self.source, aspect, self._settings)
@@ -125,7 +125,7 @@ class Director:
                 raise InputError("The subject to follow cannot be shown without what is to be avoided.")
         return shot
 
-    def runners_up(self, scene: Scene, take: Take) -> list[tuple[float, float, float]]:
+    def runners_up(self, scene: SeenStretch, take: Take) -> list[tuple[float, float, float]]:
         """The time, yaw and pitch of the other subjects with the most interest, in the middle of a take."""
         index = list(take.subjects)[len(take.subjects) // 2]
         others = [each for each in scene.candidates[index] if index in each.track.sightings]
@@ -138,7 +138,7 @@ class Director:
         return [(scene.looks[index].time, float(yaw), float(pitch)) for yaw, pitch in angles[:RUNNERS_UP]]
 
     @functools.cached_property
-    def _followed_scene(self) -> Scene:
+    def _followed_scene(self) -> SeenStretch:
         """The whole shot of the source in which the user pointed at a subject."""
         assert self._anchor_time is not None
         shot = self._shot_at(self._anchor_time)
@@ -146,7 +146,7 @@ class Director:
         subjects = self._subjects(looks)
         tracks = [subject.track for subject in subjects]
         followed = anchoring.followed(tracks, self._anchor_time, self._steering.follow_direction, self._settings)
-        return Scene(looks, present([followed, *subjects], len(looks)), followed)
+        return SeenStretch(looks, present([followed, *subjects], len(looks)), followed)
 
     def _subjects(self, looks: Sequence[Look]) -> list[Subject]:
         subjects = [weigh(track, self._sound, self._settings) for track in link(looks, self._settings)]

@@ -9,7 +9,7 @@ from pano360.coordinates import angle_between, to_angles, to_vectors
 from pano360.source.sound_profile import SoundProfile
 from zoo.highlights.following.detection import unit
 from zoo.highlights.following.look import Kind, Look
-from zoo.highlights.following.tracking import Track
+from zoo.highlights.following.tracking import SubjectTrack
 from zoo.highlights.settings import PlannerSettings
 
 
@@ -22,12 +22,12 @@ class Subject:
         is_owner: Whether it is someone who just stays within arm's reach, and neither performs nor is heard.
     """
 
-    track: Track
+    track: SubjectTrack
     interest: dict[int, float]
     is_owner: bool = False
 
 
-def weigh(track: Track, sound: SoundProfile | None, settings: PlannerSettings) -> Subject:
+def weigh(track: SubjectTrack, sound: SoundProfile | None, settings: PlannerSettings) -> Subject:
     """A track's interest in each second. A missed sighting lowers it, and does not end it."""
     looks = [track.looks[index] for index in track.sightings]
     directions, kinds, motion = (track.values(field) for field in ("directions", "kinds", "motion"))
@@ -50,7 +50,7 @@ def weigh(track: Track, sound: SoundProfile | None, settings: PlannerSettings) -
     return Subject(track, spread_over_gaps(track, seen, settings), is_owner)
 
 
-def spread_over_gaps(track: Track, seen: np.ndarray, settings: PlannerSettings) -> dict[int, float]:
+def spread_over_gaps(track: SubjectTrack, seen: np.ndarray, settings: PlannerSettings) -> dict[int, float]:
     """The interest at each sighting, carried to the looks between them and to those just before and after."""
     at_sightings = dict(zip(track.sightings, seen.tolist(), strict=True))
     first, last = min(at_sightings), max(at_sightings)

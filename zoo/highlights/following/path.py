@@ -12,7 +12,7 @@ from pano360.errors import InputError
 from pano360.layouts import Coverage
 from pano360.plan import Keyframe
 from pano360.rectilinear import sphere_to_view
-from zoo.highlights.following.composition import Target, goals
+from zoo.highlights.following.composition import FramingTarget, goals
 from zoo.highlights.following.smoothing import Goal, smooth
 from zoo.highlights.settings import PlannerSettings
 
@@ -50,7 +50,7 @@ class Clearance:
 
 
 def camera_path(
-    target: Target, fov: float, may_narrow: bool, clearance: Clearance, settings: PlannerSettings
+    target: FramingTarget, fov: float, may_narrow: bool, clearance: Clearance, settings: PlannerSettings
 ) -> tuple[Keyframe, ...]:
     """The keyframes of a take. The view is narrowed only if no view of this width is allowed."""
     everywhere = np.stack(np.meshgrid(np.arange(-180, 180, 4.0), np.arange(-88, 90, 4.0)), axis=-1).reshape(-1, 2)

@@ -11,7 +11,7 @@ from zoo.highlights.settings import PlannerSettings
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class SubjectTrack:
     """One subject. `sightings` gives its number among the detections of each look, by that look's index."""
 
     looks: Sequence[Look]
@@ -76,7 +76,7 @@ class Track:
         return _interpolated(times, trail_times, trail)
 
 
-def link(looks: Sequence[Look], settings: PlannerSettings) -> list[Track]:
+def link(looks: Sequence[Look], settings: PlannerSettings) -> list[SubjectTrack]:
     """The tracks through consecutive looks. Neighbouring looks are matched first, and then ever longer gaps."""
     from scipy.optimize import linear_sum_assignment
 
@@ -101,7 +101,7 @@ def link(looks: Sequence[Look], settings: PlannerSettings) -> list[Track]:
                 chain = [(index, number)]
                 while chain[-1] in successors:
                     chain.append(successors[chain[-1]])
-                tracks.append(Track(looks, dict(chain)))
+                tracks.append(SubjectTrack(looks, dict(chain)))
     return tracks
 
 
