@@ -76,7 +76,7 @@ def export_model(model: ModelLike, out: PathLike = "models", name: str | None = 
     return folder
 
 
-def _write_version(graph: "Graph", folder: Path, shipped: str | None) -> None:
+def _write_version(graph: Graph, folder: Path, shipped: str | None) -> None:
     from export.checks import check_graph, check_results
     from export.samples import write_warmup
 

@@ -45,7 +45,7 @@ def mark_shipped(folder: Path, shipped: str) -> None:
     (folder / SHIPPED_FILE).write_text(shipped, encoding="utf-8")
 
 
-def check_succession(network: "keras.Model", shipped: str | None, last: Path) -> None:
+def check_succession(network: keras.Model, shipped: str | None, last: Path) -> None:
     """Refuse a shipped model as the next version of another model, and the reverse."""
     name, marked = last.parent.name, (last / SHIPPED_FILE).is_file()
     advice = f"Give another --name, or --name {name} to make this its next version all the same."
@@ -55,7 +55,7 @@ def check_succession(network: "keras.Model", shipped: str | None, last: Path) ->
         raise InputError(f"{last} is not the shipped {shipped}, and may be a model of your own. {advice}")
 
 
-def _holds_weights(folder: Path, network: "keras.Model") -> bool:
+def _holds_weights(folder: Path, network: keras.Model) -> bool:
     """Whether all of an export's variables are the network's. This tells for exports of 0.2.0, which have no mark."""
     import tensorflow as tf
 
@@ -63,7 +63,7 @@ def _holds_weights(folder: Path, network: "keras.Model") -> bool:
         checkpoint = tf.train.load_checkpoint(str(folder / VARIABLES_PREFIX))
         dtypes = checkpoint.get_variable_to_dtype_map()
         saved = [checkpoint.get_tensor(key) for key, dtype in dtypes.items() if dtype.is_floating]
-    except (tf.errors.OpError, ValueError):
+    except tf.errors.OpError, ValueError:
         return False
     return _contents(saved) <= _contents(network.get_weights())
 

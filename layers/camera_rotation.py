@@ -36,7 +36,7 @@ class CameraRotation(keras.layers.Layer):
         self.noise = noise
 
     @classmethod
-    def for_rows(cls, rows: int) -> "CameraRotation":
+    def for_rows(cls, rows: int) -> CameraRotation:
         """With the levels that suit panoramas of this height."""
         return cls(max(1, round(math.log2(rows / 18)) + 1))
 

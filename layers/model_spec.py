@@ -44,7 +44,7 @@ class ModelSpec(keras.layers.Layer):
         spec: Mapping[str, Any],
         parts: Mapping[str, Any],
         signatures: Mapping[str, keras.Model],
-    ) -> "ModelSpec":
+    ) -> ModelSpec:
         """The layer for a model whose `signatures` are Functional graphs that share its layers."""
         extra_layers: list[keras.layers.Layer] = []
         configs = {name: serialize_graph(graph, model, extra_layers) for name, graph in signatures.items()}
@@ -78,7 +78,7 @@ class ModelSpec(keras.layers.Layer):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "ModelSpec":
+    def from_config(cls, config: dict[str, Any]) -> ModelSpec:
         extra_layers = [keras.saving.deserialize_keras_object(layer) for layer in config["extra_layers"]]
         config = config | {"extra_layers": extra_layers}
         return cls(**config)

@@ -37,7 +37,7 @@ class SharedLayer(keras.layers.Layer):
         return {"name": self.name, "place": list(self.place)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "SharedLayer":
+    def from_config(cls, config: dict[str, Any]) -> SharedLayer:
         return cls(_layers_by_path.get()[tuple(config["place"])], **config)
 
 

@@ -24,7 +24,7 @@ class Address:
     local: bool
 
     @classmethod
-    def parse(cls, text: str) -> "Address":
+    def parse(cls, text: str) -> Address:
         """Read `HOST:PORT`, `grpc://HOST:PORT`, `grpcs://HOST:PORT` for TLS, or `unix:/PATH`."""
         if text.startswith("unix:/"):
             return cls(text, tls=False, local=True)
@@ -50,7 +50,7 @@ class ModelName:
     label: str | None = None
 
     @classmethod
-    def parse(cls, text: str) -> "ModelName":
+    def parse(cls, text: str) -> ModelName:
         """Read `NAME`, `NAME@3` or `NAME@stable`."""
         name, at, choice = text.partition("@")
         if not name or (at and not choice):

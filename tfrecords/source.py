@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
-Record: TypeAlias = Mapping[str, Sequence[bytes] | np.ndarray]
+type Record = Mapping[str, Sequence[bytes] | np.ndarray]
 """Features by name: byte strings, or an array of whole or real numbers, which is stored flat."""
 
 

@@ -91,7 +91,7 @@ def _check_work_folder(partial: str, names: Iterable[str]) -> None:
             raise OutputError(f"The build needs the folder {partial}, which holds {name}. Give another --out.")
 
 
-def _write(jobs: Sequence["ShardJob"], beam: Sequence[str] | None) -> list[tuple[Shard, list[str]]]:
+def _write(jobs: Sequence[ShardJob], beam: Sequence[str] | None) -> list[tuple[Shard, list[str]]]:
     if beam is None:
         _run_in_threads(jobs)
     else:
@@ -134,7 +134,7 @@ def _plan_shards(sources: Sequence[RecordSource]) -> Iterator[tuple[str, tuple[R
             yield f"{split}-{part}-{index:05}.tfrecord", tuple(shard)
 
 
-def _run_in_threads(jobs: Sequence["ShardJob"]) -> None:
+def _run_in_threads(jobs: Sequence[ShardJob]) -> None:
     # Threads suffice: decoding, projection and JPEG encoding release the interpreter lock.
     stop = threading.Event()
     total = sum(source.size for job in jobs for source in job.sources)

@@ -1,10 +1,9 @@
 """Train a model on records or, as a demonstration, on a small generated sample."""
 
 import argparse
-import inspect
 
 from pano360.support.command import Parser, positive_float, positive_int, run
-from zoo.models.registry import model_names
+from zoo.models.registry import call_signature, model_names
 from zoo.training.job import train
 
 
@@ -12,7 +11,7 @@ def setting(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
-    if name in inspect.signature(train).parameters:
+    if name in call_signature(train).parameters:
         raise argparse.ArgumentTypeError(f"{name} is not a setting of a preset")
     return name.replace("-", "_"), value
 

@@ -53,7 +53,7 @@ class _Join:
     far: float
 
     @classmethod
-    def of(cls, one: np.ndarray, other: np.ndarray) -> "_Join":
+    def of(cls, one: np.ndarray, other: np.ndarray) -> _Join:
         """From three lines on each side: at the cut, one step in, and far in."""
         near, far = ((_distance(one[0], one[step]) + _distance(other[0], other[step])) / 2 for step in (1, 2))
         return cls(_distance(one[0], other[0]), near, far)

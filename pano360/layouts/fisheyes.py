@@ -42,11 +42,11 @@ class Circle:
     def is_plausible(self) -> bool:
         return 0 < self.x < 1 and 0 < self.y < 1 and 0.05 < self.radius_x < 2 and 0.05 < self.radius_y < 2
 
-    def moved(self, across: float, down: float) -> "Circle":
+    def moved(self, across: float, down: float) -> Circle:
         """This circle, moved by these shares of its radius."""
         return replace(self, x=self.x + across * self.radius_x, y=self.y + down * self.radius_y)
 
-    def scaled(self, factor: float) -> "Circle":
+    def scaled(self, factor: float) -> Circle:
         return replace(self, radius_x=self.radius_x * factor, radius_y=self.radius_y * factor)
 
 
@@ -69,7 +69,7 @@ class Fisheyes:
     facing: Angles = (0.0, 0.0, 0.0)
 
     @classmethod
-    def parse(cls, name: str) -> "Fisheyes | None":
+    def parse(cls, name: str) -> Fisheyes | None:
         """The lenses with this name, or None if it names none."""
         match = _NAME.fullmatch(name)
         if not match:

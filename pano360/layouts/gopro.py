@@ -31,7 +31,7 @@ class GoProFaces:
     coverage = Coverage()
 
     @classmethod
-    def of(cls, size: Size) -> "GoProFaces | None":
+    def of(cls, size: Size) -> GoProFaces | None:
         """The faces in both tracks together, or None if `size` is not their shape."""
         width, height = size
         strip = (width - 3 * height / 2) / 2 / width

@@ -54,12 +54,12 @@ class Layout:
     lenses: Fisheyes | GoProFaces | None = None
 
     @classmethod
-    def of_lenses(cls, lenses: Fisheyes | GoProFaces) -> "Layout":
+    def of_lenses(cls, lenses: Fisheyes | GoProFaces) -> Layout:
         """The layout of unstitched footage."""
         return cls(lenses.projection, lenses=lenses)
 
     @classmethod
-    def parse(cls, name: str) -> "Layout":
+    def parse(cls, name: str) -> Layout:
         """The layout with this name."""
         text = name.strip().lower()
         if lenses := GoProFaces() if text == GoProFaces.name else Fisheyes.parse(text):
@@ -127,7 +127,7 @@ class Layout:
             return self.bounds
         return Coverage(left + yaw, right + yaw, max(bottom + pitch, -90.0), min(top + pitch, 90.0))
 
-    def fitted(self, size: Size) -> "Layout":
+    def fitted(self, size: Size) -> Layout:
         """This layout for a stored picture of `size`. EAC has two pixels of padding, however large it is."""
         if self.projection != "eac":
             return self

@@ -50,7 +50,7 @@ class Exposure:
     local: np.ndarray
 
     @classmethod
-    def measure(cls, halves: Halves, picture: np.ndarray, black: float = 0, white: float = 255) -> "Exposure":
+    def measure(cls, halves: Halves, picture: np.ndarray, black: float = 0, white: float = 255) -> Exposure:
         """From a frame's RGB or brightness, along its seam."""
         back, front = (
             (cv2.remap(picture, *places, cv2.INTER_NEAREST).reshape(_BINS, -1).mean(axis=1) - black) / (white - black)

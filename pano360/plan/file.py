@@ -90,7 +90,7 @@ class Plan:
         return shot.layout or (None if is_of_another_source else self.layout)
 
     @classmethod
-    def load(cls, path: PathLike) -> "Plan":
+    def load(cls, path: PathLike) -> Plan:
         """Read a plan file. A mistake raises `InputError`, naming the shot and the field."""
         path = Path(path)
         return within(str(path), _parse_plan, read_json(path), path.resolve().parent)

@@ -5,14 +5,13 @@ import json
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pano360.errors import InputError
 
 MAX_BYTES = 256 << 20
-T = TypeVar("T")
 
 
 class _Object(dict[str, Any]):
@@ -58,7 +57,7 @@ def _json_problem(error: json.JSONDecodeError) -> str:
     return error.msg
 
 
-def within(place: str, parse: Callable[..., T], *arguments: Any) -> T:
+def within[T](place: str, parse: Callable[..., T], *arguments: Any) -> T:
     """Call `parse`, and say where it found a mistake."""
     try:
         return parse(*arguments)

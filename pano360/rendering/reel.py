@@ -22,7 +22,7 @@ from pano360.source.sound import SoundReader
 from pano360.source.sound_format import find_sound_format
 from pano360.writing.soundtrack import Soundtrack
 
-Frames = Generator[tuple[av.VideoFrame, np.ndarray | None] | None, None, None]
+Frames = Generator[tuple[av.VideoFrame, np.ndarray | None] | None]
 """Frames to encode, each with its sound. None comes between them during long work, as `Prefetcher` allows."""
 
 

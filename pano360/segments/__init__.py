@@ -2,7 +2,6 @@
 
 from pano360.segments.reading import (
     SEGMENT_SECONDS,
-    Picture,
     Sample,
     Segment,
     check_interval,
@@ -13,7 +12,6 @@ from pano360.segments.reading import (
 
 __all__ = [
     "SEGMENT_SECONDS",
-    "Picture",
     "Sample",
     "Segment",
     "check_interval",

@@ -78,7 +78,7 @@ class _Gop:
         return distance(self.thumbnail, self.next_thumbnail)
 
 
-def scan_gops(track: Track, start: float, end: float) -> Generator[GopSpan, None, None]:
+def scan_gops(track: Track, start: float, end: float) -> Generator[GopSpan]:
     """The GOPs that cover `start` to `end`. Each depends only on its neighbours, not on where the scan began."""
     with Demuxer(track) as demuxer, ThreadPoolExecutor(_WORKERS) as pool:
         read = _read_gops(demuxer, start - LONGEST_GAP - SHORTEST_GAP, end + 2 * LONGEST_GAP)

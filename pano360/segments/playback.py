@@ -27,7 +27,7 @@ class Shown:
     stands_for_gop: bool = False
 
 
-def play(track: Track, start: float, end: float, skim: bool) -> Generator[Shown, None, None]:
+def play(track: Track, start: float, end: float, skim: bool) -> Generator[Shown]:
     """The frames on screen from `start` to `end`. With `skim`, a GOP that holds no cut gives only its keyframe."""
     # Cut detection needs a few frames before the first that is wanted.
     run_up = start - float((CONTEXT + 2) / track.rate)

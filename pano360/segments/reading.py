@@ -6,7 +6,6 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Generic, TypeVar
 
 import av
 import numpy as np
@@ -30,8 +29,6 @@ SKIM_FRAMES, SKIM_PIXELS = 4, 1_500_000
 _AHEAD_BYTES, _VIDEO_AHEAD_BYTES = 96 << 20, 256 << 20
 """How far readers run ahead: about what they make while TensorFlow and a model load."""
 
-Picture = TypeVar("Picture")
-
 
 @dataclass(frozen=True)
 class Segment:
@@ -44,7 +41,7 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Sample(Generic[Picture]):
+class Sample[Picture]:
     """The picture on screen at `time`. `after_cut` says that the source cut since the last sample."""
 
     time: float
@@ -104,9 +101,9 @@ def _times(rate: float | Fraction, start: float) -> Iterator[float]:
     return (start + count / float(rate) for count in itertools.count())
 
 
-def _samples(
+def _samples[Picture](
     source: Source, present: Callable[[av.VideoFrame, Size], Picture], size: Size, times: Iterator[float], end: float
-) -> Generator[Sample[Picture] | None, None, None]:
+) -> Generator[Sample[Picture] | None]:
     """The picture at each of `times`. None follows each decoded frame, so that a `Prefetcher` can stop there."""
     time, after_cut = next(times), False
     with closing(play(source.track, time, time + 2 * SLACK if source.is_still else end, skim=False)) as stream:
@@ -167,9 +164,7 @@ class _Segmenter:
         return [round(self._start + index / SAMPLE_RATE, 6) for index in range(max(low, 0), high)]
 
 
-def _segments(
-    source: Source, size: Size, frames: int, start: float, end: float
-) -> Generator[Segment | None, None, None]:
+def _segments(source: Source, size: Size, frames: int, start: float, end: float) -> Generator[Segment | None]:
     can_skim = source.track.has_display_times and not source.is_still
     skim = can_skim and frames <= SKIM_FRAMES and math.prod(source.track.size) >= SKIM_PIXELS
     with Decoder(source.track) as decoder, closing(play(source.track, start, end, skim)) as stream:

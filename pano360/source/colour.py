@@ -47,7 +47,7 @@ class Colour:
     primaries: int = ColorPrimaries.BT709
 
     @classmethod
-    def of(cls, frame: av.VideoFrame) -> "Colour":
+    def of(cls, frame: av.VideoFrame) -> Colour:
         """A frame's tags. An untagged matrix is BT.709 from 720p up and BT.601 below, as players assume."""
         matrix = frame.colorspace
         if matrix not in _KNOWN_MATRICES:

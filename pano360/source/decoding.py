@@ -164,7 +164,7 @@ class Decoder(Demuxer):
                 return first
         raise damaged(self.track.path, time)
 
-    def _decode(self, source: Iterator[av.Packet]) -> Generator[DecodedFrame, None, None]:
+    def _decode(self, source: Iterator[av.Packet]) -> Generator[DecodedFrame]:
         codec, track = self.stream.codec_context, self.track
         entry = None  # The time of the keyframe at which decoding began.
         passed = -math.inf  # The latest time of any packet read that is not after the wanted time.

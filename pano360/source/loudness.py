@@ -71,7 +71,7 @@ class _StereoFilter:
         while True:
             try:
                 frame = self._graph.pull()
-            except (av.BlockingIOError, av.EOFError):
+            except av.BlockingIOError, av.EOFError:
                 return frames
             assert isinstance(frame, av.AudioFrame)
             frames.append(frame)

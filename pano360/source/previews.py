@@ -51,7 +51,7 @@ class TrackPreviews:
             yield self._decoded[index]
 
 
-def _later_frames(track: Track) -> Generator[av.VideoFrame, None, None]:
+def _later_frames(track: Track) -> Generator[av.VideoFrame]:
     """Frames from across a video, on or soon after keyframes."""
     if track.is_still:
         return

@@ -41,7 +41,7 @@ class Orientation:
     flip: bool = False
 
     @classmethod
-    def of(cls, matrix: bytes | None) -> "Orientation":
+    def of(cls, matrix: bytes | None) -> Orientation:
         """From a video's display matrix."""
         if matrix is None:
             return cls()
@@ -101,14 +101,14 @@ class Track:
     pixel_aspect: float = 1.0
     has_sound: bool = False
     twin_index: int | None = None
-    partner: "Track | None" = None
+    partner: Track | None = None
     bars: Bars = Bars()  # noqa: RUF009 (frozen)
 
-    def without(self, bars: Bars) -> "Track":
+    def without(self, bars: Bars) -> Track:
         """This track, which has had no bars cut off, with these cut off."""
         return replace(self, size=bars.inside(self.size), bars=bars)
 
-    def joined_to(self, partner: "Track", is_below: bool) -> "Track":
+    def joined_to(self, partner: Track, is_below: bool) -> Track:
         """This track with another of its size to the right of it, or below it, for as long as both last."""
         # Even sides keep the two apart in the colour planes too.
         width, height = (max(2, side - side % 2) for side in self.size)

@@ -8,9 +8,8 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import TypeAlias
 
-Context: TypeAlias = Callable[[ModuleType], contextlib.AbstractContextManager[None]]
+type Context = Callable[[ModuleType], contextlib.AbstractContextManager[None]]
 
 
 class AroundImport(importlib.abc.MetaPathFinder):

@@ -5,12 +5,10 @@ import threading
 import weakref
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
-from typing import Any, Self, TypeVar
-
-T = TypeVar("T")
+from typing import Any, Self
 
 
-class Prefetcher(Iterator[T]):
+class Prefetcher[T](Iterator[T]):
     """The items of a generator, made in a thread that starts at once and stays up to `depth` items ahead.
 
     The generator's errors are raised to the consumer. The thread stops when this iterator is closed or
@@ -18,7 +16,7 @@ class Prefetcher(Iterator[T]):
     which gives the thread a chance to stop and is not passed on.
     """
 
-    def __init__(self, items: Generator[T | None, None, None], depth: int) -> None:
+    def __init__(self, items: Generator[T | None], depth: int) -> None:
         self._queue: queue.Queue[Any] = queue.Queue(depth)
         stop = threading.Event()
         thread = threading.Thread(target=_produce, args=(items, self._queue, stop), daemon=True)
@@ -46,7 +44,7 @@ class Prefetcher(Iterator[T]):
         self.close()
 
 
-def _produce(items: Generator[Any, None, None], results: queue.Queue[Any], stop: threading.Event) -> None:
+def _produce(items: Generator[Any], results: queue.Queue[Any], stop: threading.Event) -> None:
     ending: BaseException = StopIteration()
     try:
         with closing(items):

@@ -40,7 +40,7 @@ def reporting(callback: Callback | None) -> Iterator[None]:
 class Progress:
     """One stage of work. Iterate over it to count its `items`, or call `update` inside a `with` block."""
 
-    def __init__(self, title: str, total: float, items: Iterable[Any], bar: "tqdm[Any]", done: float) -> None:
+    def __init__(self, title: str, total: float, items: Iterable[Any], bar: tqdm[Any], done: float) -> None:
         self.total, self.n = total, done
         self._title, self._items, self._bar = title, items, bar
         self._callback = _callback.get()

@@ -37,7 +37,7 @@ class Mark:
     edited: bool = False
 
     @classmethod
-    def of(cls, kind: str, sources: Iterable[PathLike]) -> "Mark":
+    def of(cls, kind: str, sources: Iterable[PathLike]) -> Mark:
         """The mark of an output that is made from these files."""
         return cls(kind, frozenset(map(fingerprint, sources)))
 

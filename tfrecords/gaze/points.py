@@ -28,16 +28,14 @@ class Points:
     viewer: np.ndarray
 
     @classmethod
-    def of(
-        cls, yaw: ArrayLike = (), pitch: ArrayLike = (), time: ArrayLike = np.nan, viewer: ArrayLike = ""
-    ) -> "Points":
+    def of(cls, yaw: ArrayLike = (), pitch: ArrayLike = (), time: ArrayLike = np.nan, viewer: ArrayLike = "") -> Points:
         """Points from arguments that broadcast."""
         numbers = (np.asarray(values, float) for values in (yaw, pitch, time))
         yaws, *others = np.broadcast_arrays(*map(np.atleast_1d, numbers), np.asarray(viewer).astype(str))
         return cls(wrap_yaw(yaws), *others)
 
     @classmethod
-    def joined(cls, parts: Iterable["Points"]) -> "Points":
+    def joined(cls, parts: Iterable[Points]) -> Points:
         """The points of all the parts, in order."""
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
@@ -45,10 +43,10 @@ class Points:
     def __len__(self) -> int:
         return len(self.yaw)
 
-    def __getitem__(self, chosen: np.ndarray | slice) -> "Points":
+    def __getitem__(self, chosen: np.ndarray | slice) -> Points:
         return Points(*(values[chosen] for values in vars(self).values()))
 
-    def seen_by(self, camera: np.ndarray) -> "Points":
+    def seen_by(self, camera: np.ndarray) -> Points:
         """The points in the panorama of a camera turned by a matrix of `pano360.coordinates.rotation`."""
         yaw, pitch = to_angles(to_vectors(self.yaw, self.pitch) @ camera)
         return dataclasses.replace(self, yaw=yaw, pitch=pitch)

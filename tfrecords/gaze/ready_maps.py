@@ -72,7 +72,7 @@ def read_map(path: Path) -> np.ndarray:
     """A grey picture as a map. OpenCV reads it, since Pillow keeps only 8 bits of a 16-bit file saved as RGB."""
     try:
         heat = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR)
-    except (OSError, cv2.error):
+    except OSError, cv2.error:
         heat = None
     if heat is None:
         raise InputError(f"{path} cannot be read as a picture.")

@@ -42,11 +42,11 @@ class Frame:
     @classmethod
     def of(
         cls, source: str, time: float, follows: bool, image: np.ndarray, points: Points, heat: np.ndarray | None = None
-    ) -> "Frame":
+    ) -> Frame:
         """A frame from RGB uint8 pixels and, if there is one, a map of any size with something above zero."""
         ready = b""
         if heat is not None:
-            height, width = map(min, heat.shape[:2], image.shape[:2])
+            height, width = map(min, heat.shape[:2], image.shape[:2], strict=True)
             heat = resized(heat.astype(np.float32), (width, height))
             levels = np.rint(heat / heat.max() * 65535).astype(np.uint16)
             ready = encode_picture(levels, ".png")

@@ -109,7 +109,7 @@ def _places(gaze: Any, where: str) -> np.ndarray:
     """One frame's list of (x, y), checked, as an array (n, 2)."""
     try:
         places = np.array([(float(x), float(y)) for x, y in gaze]).reshape(-1, 2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{where}: the gaze is not a list of (x, y).") from None
     inside = ((places >= 0) & (places <= 1)).all(axis=1)
     if not inside.all():

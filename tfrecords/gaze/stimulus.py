@@ -59,7 +59,7 @@ class Stimulus:
         points: Points,
         files: tuple[Path, ...],
         maps: MapReader | None = None,
-    ) -> "Stimulus":
+    ) -> Stimulus:
         """A video or a still. A video's points have times, none of them past `last_time`."""
         frames = functools.partial(_frames, name, source, options, points, maps)
         if source.is_still:
@@ -71,7 +71,7 @@ class Stimulus:
         size = round(count * BYTES_A_PIXEL * math.prod(stored_size(source, options))) + 20 * len(points)
         return cls(name, source.path, STILLS if source.is_still else VIDEO, frames, count, size, files)
 
-    def capped(self, most: int | None) -> "Stimulus":
+    def capped(self, most: int | None) -> Stimulus:
         """A copy with at most `most` frames, in runs of `RUN_FRAMES` spread evenly over it."""
         if most is None or self.count <= most:
             return self

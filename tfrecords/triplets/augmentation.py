@@ -46,12 +46,12 @@ class Augmentation:
     colour: np.ndarray
 
     @classmethod
-    def plain(cls, own: Detail, random: np.random.Generator) -> "Augmentation":
+    def plain(cls, own: Detail, random: np.random.Generator) -> Augmentation:
         """The footage as it is."""
         return cls(random.choice(WINDOW_FOVS), CLIP_SIZE[0], own.moving, 90, np.eye(3, 4))
 
     @classmethod
-    def matched(cls, own: Detail, others: Sequence[Sequence[Detail]], random: np.random.Generator) -> "Augmentation":
+    def matched(cls, own: Detail, others: Sequence[Sequence[Detail]], random: np.random.Generator) -> Augmentation:
         """The least of a source's own detail and that of a random source of each other class.
 
         Whichever class it is drawn for, that is the minimum of one draw from every class: the same distribution.

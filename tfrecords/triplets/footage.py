@@ -60,7 +60,7 @@ class Footage:
     content: str
 
     @classmethod
-    def open(cls, folder: str, name: str, part: str, options: FootageOptions) -> "Footage":
+    def open(cls, folder: str, name: str, part: str, options: FootageOptions) -> Footage:
         with local_file(folder, name) as path:
             source, content = _open(path, part, options), content_key(path)
         width, height = source.size

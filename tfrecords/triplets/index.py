@@ -24,7 +24,7 @@ class ViewIndex:
     sources: np.ndarray
 
     @classmethod
-    def of(cls, manifest: Manifest, split: str | None) -> "ViewIndex":
+    def of(cls, manifest: Manifest, split: str | None) -> ViewIndex:
         parts: dict[str, list[int]] = {part: [] for part in RANKS}
         ranks: list[int] = []
         sources: list[int] = []

@@ -97,7 +97,7 @@ def evaluate_framing(
         plans += [[find_highlights(file, method, **options) for file in files] for method in methods]
     names = distinct([*(Path(folder).resolve().name for folder in predictions), *map(name_of, methods)])
     rows = {
-        name: mean_over_videos(list(map(framing_scores, each, discs.values())))
+        name: mean_over_videos(list(map(framing_scores, each, discs.values(), strict=True)))
         for name, each in zip(names, plans, strict=True)
     }
     return Table("framing", len(discs), {"aspect": aspect} if methods else {}, rows)

@@ -77,6 +77,8 @@ def evaluate_highlights(
     def figures(reels: Sequence[Sequence[Shot]], plans: Sequence[Plan]) -> dict[str, float]:
         return {"map": float(np.mean([average_precision(r, p.shots, count, angle) for r in reels for p in plans]))}
 
-    rows = {name: mean_over_videos(list(map(figures, reels, marked.values()))) for name, reels in found.items()}
+    rows = {
+        name: mean_over_videos(list(map(figures, reels, marked.values(), strict=True))) for name, reels in found.items()
+    }
     settings = {"top": count, "least time overlap": LEAST_OVERLAP, "largest angle": angle}
     return Table("highlights", len(marked), settings, rows)

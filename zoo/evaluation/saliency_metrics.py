@@ -4,7 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -16,7 +16,6 @@ from tfrecords.gaze.schema import UPRIGHT, Frame, Turn
 METRICS = ("cc", "nss", "auc_judd", "kl", "sim")
 OF_FIXATIONS = ("nss", "auc_judd")
 
-Key = TypeVar("Key", bound=Hashable)
 Scores = dict[str, float]
 
 
@@ -49,7 +48,7 @@ class SaliencyMetrics:
     def truth_of(self, points: Points) -> Truth:
         return Truth(points.density(self.grid, self.sigma), points.counts(self.grid))
 
-    def scores(self, truth: Truth, maps: Mapping[Key, np.ndarray]) -> dict[Key, Scores]:
+    def scores[Key: Hashable](self, truth: Truth, maps: Mapping[Key, np.ndarray]) -> dict[Key, Scores]:
         """Each map's metrics. Without fixations there is no NSS and no AUC-Judd."""
         stack = np.stack([resized(heat, self.grid) for heat in maps.values()])
         density, counts = (np.broadcast_to(array, stack.shape) for array in (truth.density, truth.counts))
@@ -61,7 +60,7 @@ class SaliencyMetrics:
         return {n: getattr(layers, n)(counts if n in OF_FIXATIONS else density, maps, self.toolbox) for n in METRICS}
 
 
-def averaged(results: Iterable[Mapping[Key, Scores]]) -> dict[Key, Scores]:
+def averaged[Key: Hashable](results: Iterable[Mapping[Key, Scores]]) -> dict[Key, Scores]:
     """The mean of each key's metrics, over the results that have them."""
     sums: dict[Key, dict[str, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.zeros(2)))
     for result in results:

@@ -61,7 +61,7 @@ def _read(file: Path) -> tuple[np.ndarray, np.ndarray]:
     try:
         with np.load(file, allow_pickle=False) as arrays:
             maps, times = arrays["maps"].astype(np.float32, copy=False), arrays["times"].astype(float)
-    except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
+    except EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error:
         raise InputError(f"{file} is not a NumPy archive with the arrays of numbers `maps` and `times`.") from None
     if maps.ndim != 3 or not maps.size or times.shape != maps.shape[:1]:
         raise InputError(f"{file} must have maps (n, h, w) and times (n,), not {maps.shape} and {times.shape}.")

@@ -4,13 +4,13 @@ import dataclasses
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 DRAWS = 1000
 
-Figures: TypeAlias = Callable[[np.ndarray], Mapping[str, float]]
+type Figures = Callable[[np.ndarray], Mapping[str, float]]
 """A method's figures when each video counts so many times."""
 
 

@@ -90,7 +90,7 @@ def read_trajectories(file: PathLike, depth: int) -> dict[str, list[np.ndarray]]
 def _trajectory(rows: Any, place: str) -> np.ndarray:
     try:
         path = np.array(rows, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         path = np.zeros(0)
     if path.ndim != 2 or path.shape[1] not in (2, 3):
         raise InputError(f"{place} should be rows of [longitude, latitude] or [longitude, latitude, fov].")

@@ -7,7 +7,7 @@ import shutil
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import platformdirs
@@ -21,8 +21,6 @@ FOLDER_VARIABLE = "ZOO360_CACHE"
 VERSION = 3
 """Raise it when the search, the segments or the closer look change."""
 KEPT_DAYS = 30
-
-Record = TypeVar("Record")
 
 
 def source_key(source: Source) -> tuple[object, ...]:
@@ -47,7 +45,7 @@ class ArrayCache:
                 os.utime(self.folder)
                 _remove_unused(root)
 
-    def read(self, name: str, make: Callable[..., Record]) -> Record | None:
+    def read[Record](self, name: str, make: Callable[..., Record]) -> Record | None:
         """`make` called with a file's arrays, or None if the file is missing or damaged."""
         if self._enabled:
             # A damaged archive can raise nearly anything. Every array is read, so that its checksum is checked.

@@ -28,7 +28,7 @@ class Inputs:
     left_out: list[str]
 
     @classmethod
-    def of(cls, inputs: PathLike | Iterable[PathLike], layout: str | None) -> "Inputs":
+    def of(cls, inputs: PathLike | Iterable[PathLike], layout: str | None) -> Inputs:
         """A file that is named must be readable. One that is only in a named folder is left out if it is not."""
         given = paths_of(inputs)
         left_out: list[str] = []

@@ -26,7 +26,7 @@ class ReelFiles:
     reel: Path
 
     @classmethod
-    def of(cls, inputs: Inputs, out: PathLike | None) -> "ReelFiles":
+    def of(cls, inputs: Inputs, out: PathLike | None) -> ReelFiles:
         """The files at `out`, or else under the default name in the current folder."""
         out = out or cls.default_name(inputs)
         check_file(out, [source.path for source in inputs.sources])

@@ -44,7 +44,7 @@ class Steering:
         include: Sequence[Any],
         avoid: Sequence[Sequence[Any]],
         fov: float | None,
-    ) -> "Steering":
+    ) -> Steering:
         """Check the options of `ReelRequest` that have these names."""
         check_fov(fov)
         if isinstance(include, str | int | float):
@@ -67,7 +67,7 @@ def check_fov(fov: float | None) -> None:
 def _direction(pair: Sequence[Any], option: str) -> tuple[float, float]:
     try:
         yaw, pitch = map(float, pair)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         yaw = pitch = math.nan
     if not (abs(yaw) <= 180 and abs(pitch) <= 90):
         raise InputError(f"{option} takes a yaw from -180 to 180 and a pitch from -90 to 90, not {pair!r}.")

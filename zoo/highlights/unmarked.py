@@ -35,6 +35,6 @@ def _is_encoded_as_a_reel(file: Path) -> bool:
     try:
         with open_container(file) as container:
             first_frame = bytes(next(container.demux(video=0)))
-    except (InputError, av.FFmpegError, IndexError, StopIteration):
+    except InputError, av.FFmpegError, IndexError, StopIteration:
         return False
     return all(setting in first_frame for setting in _X264_SETTINGS)

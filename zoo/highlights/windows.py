@@ -17,7 +17,7 @@ class ScoredViews:
     views: np.ndarray
     scores: np.ndarray
 
-    def __getitem__(self, kept: np.ndarray) -> "ScoredViews":
+    def __getitem__(self, kept: np.ndarray) -> ScoredViews:
         return ScoredViews(self.views[kept], self.scores[kept])
 
     def peaks(self, count: int, apart: float) -> np.ndarray:

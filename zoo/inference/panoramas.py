@@ -22,7 +22,7 @@ class Panorama:
     coverage: Coverage
 
     @classmethod
-    def of(cls, image: np.ndarray | PathLike) -> "Panorama":
+    def of(cls, image: np.ndarray | PathLike) -> Panorama:
         if isinstance(image, str | os.PathLike):
             source = open_source(image)
             if not source.is_still:

@@ -91,7 +91,7 @@ class Heads:
             trained = layers.saved_signatures(model)["subjects"]
             for layer in self.parts:
                 layer.set_weights(trained.get_layer(layer.name).get_weights())
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise InputError(
                 f"saliency_weights must be a spherical_unet_base with the same taps, and this {model.name} is not."
             ) from None

@@ -8,7 +8,6 @@ import os
 import re
 import zipfile
 from pathlib import Path
-from typing import TypeAlias
 
 from pano360.errors import InputError
 from zoo.models.deferred import keras
@@ -18,7 +17,7 @@ from zoo.models.registry import MODELS, installed, lookup, model_names
 from zoo.models.shipping import unpack
 from zoo.models.spec import Spec, read_spec
 
-ModelLike: TypeAlias = "str | os.PathLike[str] | keras.Model"
+type ModelLike = str | os.PathLike[str] | keras.Model
 MODEL_FILE = "model.keras"
 
 

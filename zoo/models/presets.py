@@ -66,7 +66,7 @@ class Preset:
         """Every setting by name."""
         return {**dataclasses.asdict(self.recipe), **self.config, **self.options}
 
-    def changed(self, changes: Mapping[str, Any]) -> "Preset":
+    def changed(self, changes: Mapping[str, Any]) -> Preset:
         """A copy with other settings. A value given as text is read as the type of the one it replaces."""
         settings = self.settings()
         for name, value in changes.items():
@@ -90,5 +90,5 @@ def _like(default: Any, value: Any, name: str) -> Any:
         if isinstance(default, bool):
             return {"true": True, "false": False}[value.lower()]
         return type(default)(value)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise InputError(f"{name} takes a value like {default}, not {value!r}.") from None

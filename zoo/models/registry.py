@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import annotationlib
 import dataclasses
 import importlib.metadata
 import inspect
@@ -42,12 +43,12 @@ class Entry:
         """The builder's arguments: those of the `paper` preset, or else its own defaults that text can spell."""
         if self.presets:
             return self.presets["paper"].config
-        parameters = inspect.signature(self.builder).parameters.values()
+        parameters = call_signature(self.builder).parameters.values()
         return {each.name: each.default for each in parameters if each.name != "name" and _is_plain(each.default)}
 
     def build(self, config: Mapping[str, Any]) -> keras.Model:
         """An untrained model with its spec."""
-        signature = inspect.signature(self.builder)
+        signature = call_signature(self.builder)
         arguments = {"name": self.name, **config} if "name" in signature.parameters else config
         try:
             signature.bind(**arguments)
@@ -152,6 +153,11 @@ def _import_builder(reference: str) -> Builder:
     if not callable(builder):
         raise InputError(f"{reference} is not a function that returns a Keras model.")
     return builder
+
+
+def call_signature(function: Callable[..., Any]) -> inspect.Signature:
+    """A function's signature with its annotations unevaluated, since they may name what is not imported yet."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.STRING)
 
 
 def _is_plain(value: object) -> bool:

@@ -136,6 +136,6 @@ def read_spec(file: Path) -> Spec | None:
         with zipfile.ZipFile(file) as archive:
             configs = [layer["config"] for layer in json.loads(archive.read("config.json"))["config"]["layers"]]
         data = next(config["spec"] for config in configs if config["name"] == LAYER)
-    except (KeyError, StopIteration, TypeError, ValueError, zipfile.BadZipFile):
+    except KeyError, StopIteration, TypeError, ValueError, zipfile.BadZipFile:
         return None
     return Spec.from_data(data, file)

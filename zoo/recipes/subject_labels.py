@@ -37,7 +37,7 @@ class SubjectLabel:
     def size(self) -> np.ndarray:
         return self.box[1] - self.box[0]
 
-    def in_crop(self, crop: Crop) -> "SubjectLabel":
+    def in_crop(self, crop: Crop) -> SubjectLabel:
         box = np.sort(crop.places(self.box / CELLS) * CELLS, axis=0)
         centre = None if self.centre is None else crop.places(self.centre / CELLS) * CELLS
         return SubjectLabel(self.is_person, self.is_sure, box, centre, self.radius / crop.side)

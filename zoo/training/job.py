@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    model: "str | keras.Model",
+    model: str | keras.Model,
     data: PathLike | None = None,
     out: PathLike | None = None,
     *,
@@ -84,14 +84,14 @@ def train(
     return run.path
 
 
-def _open_strategy() -> "tf.distribute.Strategy":
+def _open_strategy() -> tf.distribute.Strategy:
     with standard_keras(needs_tensorflow=True):
         from zoo.training.devices import open_strategy
 
         return open_strategy()
 
 
-def _run(entry: Entry, settings: Settings, run: RunFolder, resume: bool, strategy: "tf.distribute.Strategy") -> None:
+def _run(entry: Entry, settings: Settings, run: RunFolder, resume: bool, strategy: tf.distribute.Strategy) -> None:
     from tfrecords.reading import naming_damage
     from zoo.training.devices import is_chief
     from zoo.training.loop import fit
@@ -137,7 +137,7 @@ def _run(entry: Entry, settings: Settings, run: RunFolder, resume: bool, strateg
                 shutil.rmtree(run.cache, ignore_errors=True)
 
 
-def _first_model(entry: Entry, preset: Preset, start: PathLike | None) -> "keras.Model":
+def _first_model(entry: Entry, preset: Preset, start: PathLike | None) -> keras.Model:
     if start is not None:
         model = load(start, preset.config.get("backbone_weights"))
         if model.name != entry.name:
@@ -151,17 +151,17 @@ def _first_model(entry: Entry, preset: Preset, start: PathLike | None) -> "keras
     return model if is_ours else reloaded(model)
 
 
-def _frozen(model: "keras.Model") -> str:
+def _frozen(model: keras.Model) -> str:
     """A hash of the weights that do not train, in any order. Checkpoints leave out those of frozen streams."""
     hashes = sorted(hashlib.sha256(weight.numpy().tobytes()).digest() for weight in model.non_trainable_weights)
     return hashlib.sha256(b"".join(hashes)).hexdigest()
 
 
-def _worker_name(strategy: "tf.distribute.Strategy") -> str:
+def _worker_name(strategy: tf.distribute.Strategy) -> str:
     return f"{strategy.cluster_resolver.task_type}-{strategy.cluster_resolver.task_id}"
 
 
-def _save_best(model: "keras.Model", objective: "Objective", run: RunFolder) -> None:
+def _save_best(model: keras.Model, objective: Objective, run: RunFolder) -> None:
     from zoo.training import checkpoint
 
     history = checkpoint.restore(run.best, objective.network.variables)

@@ -5,7 +5,7 @@ A preset may hold such values, and so may the folder of an earlier run. Only wha
 
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pano360.errors import InputError
 from pano360.support.outputs import PathLike
@@ -14,7 +14,7 @@ from tfrecords.manifest import TRAIN, VALIDATION, Manifest, read_manifest
 from tfrecords.triplets import schema as triplets
 from tfrecords.triplets.index import ViewIndex
 
-Unused: TypeAlias = Iterator[tuple[tuple[str, ...], str]]
+type Unused = Iterator[tuple[tuple[str, ...], str]]
 """Names of settings that have no effect, each group with the words that say when."""
 
 _DECIDED_BY_RECORDS = {"patience", "alpha", "bad_crops", "unroll", "teacher"}

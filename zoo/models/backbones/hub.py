@@ -48,7 +48,7 @@ class Backbone:
 
     repository: str
 
-    def weights(self, folder: PathLike | None = None) -> "Weights":
+    def weights(self, folder: PathLike | None = None) -> Weights:
         """Read them from `folder`, else from the folder in `ZOO360_BACKBONES`, else from the hub's cache."""
         folder = folder or os.environ.get(FOLDER_VARIABLE)
         return Weights(self._in_folder(Path(folder)) if folder else self._from_hub())
