@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pano360.segments import Picture, Sample
+from pano360.segments import Sample
 from zoo.gaze.mapper import TimedMap
 
 MOST_WAITING = 30
 """Frames that may wait for the next map. Older ones show the last map unchanged."""
 
 
-def blend(mapped: Iterable[tuple[Sample[Picture], list[TimedMap]]]) -> Iterator[tuple[Picture, np.ndarray]]:
+def blend[Picture](mapped: Iterable[tuple[Sample[Picture], list[TimedMap]]]) -> Iterator[tuple[Picture, np.ndarray]]:
     """Each frame's picture, with a fade from the map before it to the map after it. No map crosses a cut."""
     waiting: list[Sample[Picture]] = []
     last: TimedMap | None = None
