@@ -64,7 +64,7 @@ def _bars(picks: Sequence[Pick], shot_numbers: dict[tuple[int, float], int], inp
     numbers = [shot_numbers.get((pick.file, pick.segment.start)) for pick in picks]
     bars = []
     for group in np.array_split(np.arange(len(picks)), min(len(picks), MOST_BARS)):
-        best = max(group, key=lambda index: (numbers[index] is not None, scores[index]))
+        best = max(group.tolist(), key=lambda index: (numbers[index] is not None, scores[index]))
         pick = picks[best]
         title = f"{inputs.sources[pick.file].path.name} {_clock(pick.segment.start)}: {pick.score:.2f}"
         bars.append({"height": heights[best], "number": numbers[best], "title": title})

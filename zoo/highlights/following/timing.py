@@ -41,7 +41,7 @@ def time_shots(
     """Each stretch's start and end. They last whole frames at `rate`, and `duration` in all if there is that much."""
     nominal = np.array([stretch.end - stretch.start for stretch in stretches])
     most = np.floor(np.array([stretch.latest - stretch.earliest for stretch in stretches]) * float(rate) + 1e-3)
-    spanned = np.array([np.ptp(stretch.required or [0]) + 2 / rate for stretch in stretches], float)
+    spanned = np.array([np.ptp(stretch.required or [0.0]) for stretch in stretches]) + float(2 / rate)
     least = np.minimum(np.ceil(np.maximum(spanned, settings.shortest_shot) * float(rate) - 1e-6), most)
     left = math.floor(min(duration or math.inf, nominal.sum()) * rate + 1e-6)
     if duration is not None and left < least.sum():
