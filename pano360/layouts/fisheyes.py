@@ -11,7 +11,7 @@ import numpy as np
 
 from pano360.coordinates import rotation
 from pano360.coverage import OUTSIDE, Coverage
-from pano360.layouts.seam import BACK, FRONT
+from pano360.layouts.halves import BACK, FRONT
 from pano360.shapes import Size
 
 Angles = tuple[float, float, float]

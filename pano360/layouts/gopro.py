@@ -10,7 +10,7 @@ import numpy as np
 
 from pano360.coverage import Coverage
 from pano360.layouts.cubes import in_cell, locate_on_eac
-from pano360.layouts.seam import BACK, FRONT
+from pano360.layouts.halves import BACK, FRONT
 from pano360.shapes import Size
 
 _BLENDED = 0.8

@@ -11,7 +11,7 @@ from pano360.errors import InputError
 from pano360.layouts.cubes import FACES, in_cell, locate_on_eac, locate_on_faces
 from pano360.layouts.fisheyes import Fisheyes
 from pano360.layouts.gopro import GoProFaces
-from pano360.layouts.seam import Halves
+from pano360.layouts.halves import Halves
 from pano360.shapes import Size
 
 LAYOUT_HELP = (

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from pano360.layouts.fisheyes import Circle, Fisheyes
-from pano360.layouts.seam import BACK, FRONT
+from pano360.layouts.halves import BACK, FRONT
 
 FOV_RANGE = (182.0, 230.0)
 """The fields of view that are searched, in degrees."""

@@ -1,18 +1,14 @@
 """Sampling a sphere that is stored as two overlapping halves: the seam is blended, and their exposure matched."""
 
 import functools
-from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Protocol
 
 import cv2
 import numpy as np
 
+from pano360.layouts.halves import BACK, FRONT, Halves
 from pano360.sampling import PixelMap, Rays
 from pano360.shapes import Size
-
-BACK, FRONT = 0, 1
-"""The two halves of an unstitched sphere, one from each lens."""
 
 _STEP = 8
 """Weights are worked out on a grid this much coarser than a large output, and interpolated."""
@@ -21,20 +17,6 @@ _GLARE_WIDTH, _GLARE_REACH = 12.0, 20.0
 """Degrees over which a local difference in brightness is smoothed along the seam, and fades away from it."""
 _UNSEEN = 0.01
 """A difference in the logarithm of brightness that is too small to see, and is left alone."""
-
-
-class Halves(Hashable, Protocol):
-    """Two pictures, stored as one, that each show a little more than half of a sphere."""
-
-    @property
-    def seam_frame(self) -> np.ndarray:
-        """A rotation (3, 3) whose first two columns lie in the seam's plane, and whose third points to the front."""
-
-    def locate_in(self, half: int, rays: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
-        """Fractional columns and rows of rays (3, ...) in one half of a picture of `size`."""
-
-    def front_share(self, rays: np.ndarray) -> np.ndarray:
-        """The front half's weight in the blend. It is not clipped, and runs past 0 and 1 away from the seam."""
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from pano360.layouts.fisheyes import Circle, Fisheyes
+from pano360.layouts.halves import BACK, FRONT
 from pano360.layouts.overlap import FOV_RANGE, strip_rays
-from pano360.layouts.seam import BACK, FRONT
 
 _AZIMUTHS = np.arange(360, dtype=np.float32)
 _OFFSETS = np.array([[-0.5], [0.0], [0.5]], np.float32)

@@ -46,8 +46,8 @@ def _json_problem(error: json.JSONDecodeError) -> str:
     before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not before and not rest:
         return "the file is empty"
-    if before.endswith(",") and rest.startswith(("]", "}")):
-        return f"remove the comma before this {rest[0]}"
+    if rest.startswith(",") and (after := rest[1:].lstrip()).startswith(("]", "}")):
+        return f"remove the comma before this {after[0]}"
     if rest.startswith(("//", "/*", "#")):
         return "JSON has no comments"
     if rest.startswith(("'", "\N{LEFT DOUBLE QUOTATION MARK}", "\N{RIGHT DOUBLE QUOTATION MARK}")):

@@ -14,8 +14,9 @@ import numpy as np
 
 from pano360.errors import InputError
 from pano360.layouts import Coverage, Layout
+from pano360.layouts.halves import Halves
 from pano360.layouts.recognition import check_flat, find_layout
-from pano360.layouts.seam import Exposure, Halves, SeamMap
+from pano360.layouts.seam import Exposure, SeamMap
 from pano360.resampling import resize_picture
 from pano360.sampling import panorama_map, panorama_rays
 from pano360.shapes import MAX_SIDE, Size, check_size
@@ -54,6 +55,8 @@ class Source:
 
     track: Track
     sphere: Layout | None
+    resizes_as_exports: bool = True
+    """Whether an equirectangular still is resized with the exports' filter, which is softer than that of video."""
 
     @property
     def path(self) -> Path:
@@ -103,7 +106,7 @@ class Source:
         if layout is None:
             return np.ascontiguousarray(self.track.picture(frame, size))
         across, down = layout.eyes
-        if layout.is_plain and self.is_still and tuple(size) != self.size:
+        if layout.is_plain and self.is_still and self.resizes_as_exports and tuple(size) != self.size:
             # A model must see the same pixels as when it is given the file through an export.
             return resize_picture(self.present(frame, self.size), size)
         if layout.is_plain:

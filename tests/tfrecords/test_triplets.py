@@ -7,7 +7,6 @@ from support.commands import refusal, run
 
 from pano360 import project
 from pano360.errors import InputError, OutputError
-from pano360.source import open_flat, open_source
 from pano360.writing import write_picture
 from tfrecords import read_manifest, splits, store
 from tfrecords.source import RecordSource
@@ -126,10 +125,11 @@ def test_one_view_is_as_sharp_from_a_panorama_as_from_flat_footage(fov, around, 
     look = Augmentation(fov, round(Detail(around, False, True).across(fov)), False, 90, np.eye(3, 4))
     write_picture(tmp_path / "sphere.png", panorama)
     write_picture(tmp_path / "flat.png", project(panorama, 20, 10, fov, size=(1408, 1056)))
-    flat = look.of_flat(open_flat(tmp_path / "flat.png").picture(size=(704, 528))[None])
-    sphere = look.of_sphere(
-        open_source(tmp_path / "sphere.png", "equirectangular").picture(size=(1024, 512))[None], 20, 10
-    )
+    options = FootageOptions(layout="equirectangular")
+    photo = footage.open_footage(tmp_path / "flat.png", "casual", options)
+    whole = footage.open_footage(tmp_path / "sphere.png", footage.PANORAMAS, options)
+    flat = look.of_flat(photo.picture(size=(704, 528))[None])
+    sphere = look.of_sphere(whole.picture(size=(1024, 512))[None], 20, 10)
     sharpness = [cv2.Laplacian(clip[0], cv2.CV_32F).std() for clip in (flat, sphere)]
     assert sharpness[0] == pytest.approx(sharpness[1], rel=0.15)
 

@@ -3,7 +3,7 @@
 import hashlib
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +62,7 @@ class Footage:
     @classmethod
     def open(cls, folder: str, name: str, part: str, options: FootageOptions) -> Footage:
         with local_file(folder, name) as path:
-            source, content = _open(path, part, options), content_key(path)
+            source, content = open_footage(path, part, options), content_key(path)
         width, height = source.size
         if part == PANORAMAS:
             across: float = min(width, glimpses.PANORAMA_SIZE[0])
@@ -83,7 +83,7 @@ class Footage:
     def records(self, others: Sequence[Sequence[Detail]]) -> Iterator[Record]:
         """Its records, matched in look to the sources of the other classes."""
         with local_file(self.folder, self.name) as path:
-            yield from self._records(_open(path, self.part, self.options), others)
+            yield from self._records(open_footage(path, self.part, self.options), others)
 
     def _records(self, source: Source, others: Sequence[Sequence[Detail]]) -> Iterator[Record]:
         name = hashlib.sha256(f"{self.part}/{self.name}".encode(errors="surrogateescape")).digest()
@@ -120,8 +120,10 @@ class Footage:
             yield max(window, key=lambda segment: segment.end - segment.start)
 
 
-def _open(path: Path, part: str, options: FootageOptions) -> Source:
-    return open_source(path, options.layout) if part == PANORAMAS else open_flat(path)
+def open_footage(path: Path, part: str, options: FootageOptions) -> Source:
+    """A file of one class. All classes are resized with one filter, so that sharpness does not give the class away."""
+    source = open_source(path, options.layout) if part == PANORAMAS else open_flat(path)
+    return replace(source, resizes_as_exports=False)
 
 
 def _random_direction(source: Source, fov: float, random: np.random.Generator) -> tuple[float, float]:
