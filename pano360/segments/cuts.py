@@ -59,7 +59,7 @@ def mark_cuts(frames: Iterable[tuple[DecodedFrame, np.ndarray]]) -> Iterator[tup
             return False
         before, after = recent[-CONTEXT - 2], recent[-CONTEXT - 1]
         lasts = distance(recent[0], image) >= distance(before, after) / 2
-        return lasts and _is_another_scene(before, after)
+        return lasts and _is_another_scene(recent[-CONTEXT - 3], before, after)
 
     # The first and last pictures are repeated, so that cuts next to either end have their context.
     for frame, image in frames:
@@ -75,10 +75,19 @@ def mark_cuts(frames: Iterable[tuple[DecodedFrame, np.ndarray]]) -> Iterator[tup
         yield waiting.popleft(), feed(recent[-1])
 
 
-def _is_another_scene(before: np.ndarray, after: np.ndarray) -> bool:
-    """A slight change must move things: a coarsely coded keyframe shifts colours and leaves the shapes alone."""
+def _is_another_scene(earlier: np.ndarray, before: np.ndarray, after: np.ndarray) -> bool:
+    """Of three frames in a row, whether the last shows something else.
+
+    A slight change must move things, by more than the camera's own turn just did. A coarsely coded keyframe shifts
+    colours and leaves the shapes alone.
+    """
     change = distance(before, after)
     if not MIN_DISTANCE <= change < 2.5 * MIN_DISTANCE:
         return change >= MIN_DISTANCE
-    one, other = (grey - grey.mean() for grey in (before.mean(axis=2), after.mean(axis=2)))
-    return bool((one * other).sum() <= 0.97 * np.sqrt((one**2).sum() * (other**2).sum()))
+    return _correlation(before, after) <= 0.97 * _correlation(earlier, before, if_blank=1.0)
+
+
+def _correlation(first: np.ndarray, second: np.ndarray, if_blank: float = 0.0) -> float:
+    one, other = (grey - grey.mean() for grey in (first.mean(axis=2), second.mean(axis=2)))
+    scale = np.sqrt((one**2).sum() * (other**2).sum())
+    return float((one * other).sum() / scale) if scale else if_blank

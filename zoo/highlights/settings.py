@@ -48,7 +48,13 @@ class PlannerSettings:
     heading_spread: float = 35.0
     owner_head_radius: float = 8.5
     """A head that looks this large is within arm's reach."""
+    owner_doubt: float = 3.0
+    """The error of a head's radius, over which the owner's weight sets in."""
     owner_weight: float = 0.2
+    picture_weight: float = 0.5
+    """Of a subject who never stirs, and may be a portrait or a statue."""
+    least_stir: float = 0.1
+    """The mean motion, from 0 to 1, from which a subject counts in full."""
     performing_motion: float = 0.6
     """Someone within arm's reach who moves this much, from 0 to 1, is performing."""
     hidden_weight: float = 0.5
@@ -71,7 +77,7 @@ class PlannerSettings:
     body_room: float = 1.4
     """The frame is this many times as large as a subject's body."""
     head_room: float = 4.0
-    """The frame is at least this many times as wide as a subject's head."""
+    """The frame is at least this many times as wide as a person's head."""
     group_share: float = 0.6
     """Someone near the subject, with this share of its interest, is framed with it."""
     head_height: float = 0.4

@@ -77,6 +77,13 @@ def _moving(frames: keras.KerasTensor, grid: tuple[int, int]) -> keras.KerasTens
     return ops.tanh(4 * layers.SphericalResize(grid)(nearby))
 
 
+def _decided(subjects: keras.KerasTensor) -> keras.KerasTensor:
+    """`prior_inputs` with each chance pushed towards 0 or 1, so that a likely subject is not half taken for scenery."""
+    chance, rise = ops.split(subjects, 2, axis=-1)
+    likely, unlikely = ops.power(chance, 4), ops.power(1 - chance, 4)
+    return ops.concatenate([likely / (likely + unlikely), rise], axis=-1)
+
+
 def cvs_base(
     name: str,
     around: int,
@@ -134,7 +141,7 @@ def cvs_base(
     frames = keras.Input((FRAMES, *PANORAMA_SIZE[::-1], 3), dtype="uint8", name="panorama")
     grids = cell_descriptions(heads, sphere_features(backbone, frames[:, FRAMES // 2], around), around)
     prior = layers.SubjectPrior(spread, subject_spread, trainable=False, name="prior")
-    subjects = prior_inputs(grids)
+    subjects = _decided(prior_inputs(grids))
     # A sum favours a crowd, or a face that is merely near. A power of the gaze favours someone who stands out.
     standing_out = ops.power(grids["cells"][..., :1] / CROWD_GAZE + 1e-6, prominence * subjects[..., :1])
     weights = prior(standing_out * (1 + motion_gain * _moving(frames, (around // 2, around))), subjects)

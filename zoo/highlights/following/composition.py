@@ -59,7 +59,9 @@ def target_of(take: Take, candidates: Sequence[Sequence[Subject]], settings: Pla
 
 def choose_fov(target: FramingTarget, source: Source, aspect: float, settings: PlannerSettings) -> float:
     """One horizontal field of view for a take: room for the subject, and no tighter than the source's detail allows."""
-    width = np.maximum(settings.body_room * np.ptp(target.group, axis=1), 2 * settings.head_room * target.radius)
+    # The disc of a vehicle or an animal is most of its body, and needs less room than a head.
+    room = np.where(target.drop > 0, settings.head_room, settings.head_room / 2)
+    width = np.maximum(settings.body_room * np.ptp(target.group, axis=1), 2 * room * target.radius)
     height = settings.body_room * target.body[:, 1]
     fovs = np.maximum(width, _scaled(np.minimum(height, 170), aspect))
     fovs = np.where(target.body[:, 1] > 0, fovs, fov_of_longer_side(settings.usual_angle, aspect))

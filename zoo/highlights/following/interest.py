@@ -46,7 +46,11 @@ def weigh(track: SubjectTrack, sound: SoundProfile | None, settings: PlannerSett
     stays = len(looks) >= min(len(track.looks), settings.longest_gap) and is_near.mean() > 0.5
     is_owner = bool(stays and np.median(motion) < settings.performing_motion and heard.mean() < 0.5)
     if is_owner:
-        seen *= settings.owner_weight
+        excess = np.median(track.values("radii")) - settings.owner_head_radius
+        seen *= settings.owner_weight ** np.clip(excess / settings.owner_doubt, 0, 1)
+    elif heard.mean() < 0.5:
+        stirring = np.interp(motion.mean(), (0, settings.least_stir), (settings.picture_weight, 1))
+        seen *= np.where(kinds == Kind.PLACE, 1, stirring)
     return Subject(track, spread_over_gaps(track, seen, settings), is_owner)
 
 
