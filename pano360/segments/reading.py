@@ -14,7 +14,7 @@ from pano360.errors import InputError
 from pano360.resampling import evenly_spread
 from pano360.segments.playback import Shown, play
 from pano360.shapes import Size, check_size
-from pano360.source.decoding import SLACK, Decoder
+from pano360.source.decoding import SLACK, DecodedFrame, Decoder
 from pano360.source.opening import Source
 from pano360.support.prefetch import Prefetcher
 
@@ -71,13 +71,17 @@ def sample_frames(
 ) -> Prefetcher[Sample[np.ndarray]]:
     """RGB uint8 pictures at `start + k / rate`, decoded in the background from this call on. A still gives one."""
     start, end = check_interval(source, start, end)
-    samples = _samples(source, source.present, size, _times(rate, start), end)
+    samples = _samples(source, source.levelled, size, _times(rate, start), end)
     return Prefetcher(samples, min(_depth(size, 3, _AHEAD_BYTES), 16))
 
 
 def sample_video(source: Source, size: Size, rate: float | Fraction) -> Prefetcher[Sample[av.VideoFrame]]:
     """As `sample_frames`, for a whole video, with each picture as it is written: see `Source.video_frame`."""
-    samples = _samples(source, source.video_frame, size, _times(rate, 0.0), source.duration)
+
+    def present(frame: DecodedFrame, size: Size) -> av.VideoFrame:
+        return source.video_frame(frame.picture, size)
+
+    samples = _samples(source, present, size, _times(rate, 0.0), source.duration)
     return Prefetcher(samples, min(_depth(size, 1.5, _VIDEO_AHEAD_BYTES), 256))
 
 
@@ -102,7 +106,7 @@ def _times(rate: float | Fraction, start: float) -> Iterator[float]:
 
 
 def _samples[Picture](
-    source: Source, present: Callable[[av.VideoFrame, Size], Picture], size: Size, times: Iterator[float], end: float
+    source: Source, present: Callable[[DecodedFrame, Size], Picture], size: Size, times: Iterator[float], end: float
 ) -> Generator[Sample[Picture] | None]:
     """The picture at each of `times`. None follows each decoded frame, so that a `Prefetcher` can stop there."""
     time, after_cut = next(times), False
@@ -110,7 +114,7 @@ def _samples[Picture](
         for shown in stream:
             after_cut |= shown.is_cut
             while time < shown.until - SLACK:
-                yield Sample(time, present(shown.frame.picture, size), after_cut)
+                yield Sample(time, present(shown.frame, size), after_cut)
                 time, after_cut = next(times), False
             yield None
 
@@ -131,7 +135,7 @@ class _Segmenter:
                 yield self.finish(time)
             self._after_cut = True
         for sample in [time] if shown.stands_for_gop else self._sample_times(time, shown.until):
-            image = self._source.present(shown.frame.picture, self._size) if image is None else image
+            image = self._source.levelled(shown.frame, self._size) if image is None else image
             self._images[sample] = image
         while shown.until >= self._start + SEGMENT_SECONDS + MIN_TAIL - SLACK:
             yield self.finish(round(self._start + SEGMENT_SECONDS, 6))
@@ -152,7 +156,7 @@ class _Segmenter:
             else:
                 # The earlier in the share, the fewer frames lie between it and its keyframe.
                 frame = self._decoder.at(start + (index + 0.1) * share)
-                chosen.append(self._source.present(frame.picture, self._size))
+                chosen.append(self._source.levelled(frame, self._size))
         segment = Segment(start, end, self._after_cut, np.stack(chosen))
         self._images = {time: image for time, image in self._images.items() if time >= end - SLACK}
         self._start, self._after_cut = end, False

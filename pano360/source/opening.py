@@ -21,11 +21,12 @@ from pano360.resampling import resize_picture
 from pano360.sampling import panorama_map, panorama_rays
 from pano360.shapes import MAX_SIDE, Size, check_size
 from pano360.source.colour import rgb_to_video
-from pano360.source.decoding import Decoder
+from pano360.source.decoding import DecodedFrame, Decoder
 from pano360.source.lens_tracks import open_unstitched, refusal
 from pano360.source.planes import PLANAR_YUV, halved
 from pano360.source.previews import TrackPreviews
 from pano360.source.raw_files import RAW_SUFFIXES, is_raw, one_file_a_recording
+from pano360.source.tilt import LEVEL, Tilt
 from pano360.source.track import Orientation, Track, probe
 from pano360.support.outputs import PathLike
 
@@ -51,12 +52,14 @@ class Source:
     Attributes:
         track: The stored pictures.
         sphere: How they cover the sphere, or None for flat footage.
+        tilt: What `picture`, `read_segments` and `sample_frames` take out. A source is opened with none.
     """
 
     track: Track
     sphere: Layout | None
     resizes_as_exports: bool = True
     """Whether an equirectangular still is resized with the exports' filter, which is softer than that of video."""
+    tilt: Tilt = LEVEL
 
     @property
     def path(self) -> Path:
@@ -98,10 +101,14 @@ class Source:
     def picture(self, time: float = 0.0, size: Size | None = None) -> np.ndarray:
         """The picture at `time` as RGB uint8: upright, and equirectangular for a sphere."""
         with Decoder(self.track) as decoder:
-            return self.present(decoder.at(time).picture, check_size(size or self.size))
+            return self.levelled(decoder.at(time), check_size(size or self.size))
+
+    def levelled(self, frame: DecodedFrame, size: Size) -> np.ndarray:
+        """One of this source's decoded frames as `picture` gives it."""
+        return self.tilt.levelled(self.present(frame.picture, size), frame.time)
 
     def present(self, frame: av.VideoFrame, size: Size) -> np.ndarray:
-        """One of this source's decoded frames as `picture` gives it."""
+        """The same before the `tilt` is taken out: the sphere as it is read."""
         layout = self.sphere
         if layout is None:
             return np.ascontiguousarray(self.track.picture(frame, size))
@@ -130,7 +137,7 @@ class Source:
         return seam_map.apply(picture, Exposure.measure(layout.halves, picture))
 
     def video_frame(self, frame: av.VideoFrame, size: Size) -> av.VideoFrame:
-        """The same picture as it is written to a video. One that needs only scaling does not pass through RGB."""
+        """The picture of `present`, as it is written to a video. One that needs only scaling skips RGB."""
         if self.sphere != Layout() or self.track.orientation != Orientation():
             return rgb_to_video(self.present(frame, size))
         frame = self.track.cropped(frame)
