@@ -103,6 +103,7 @@ def test_the_recipe_runs_from_photos_and_clips_to_weights_that_load(tmp_path, mo
     monkeypatch.setattr(base, "detect", lambda photos: [PERSON] * len(photos))
     for name in ("whole_features", "close_features"):
         monkeypatch.setattr(base, name, lambda photos: RANDOM.normal(size=(len(photos), 18, 24, 384)))
+    monkeypatch.setattr(base, "turned_features", lambda *_: RANDOM.normal(size=(base.TURNS, 2, 4, 384)))
     monkeypatch.setattr(base_heads, "GAZE_MEMBERS", 1)
     monkeypatch.setattr(head_fitting, "EPOCHS", 1)
     monkeypatch.setattr(dynamics, "ITERATIONS", 3)

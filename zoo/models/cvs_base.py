@@ -19,6 +19,7 @@ from zoo.models.spec import Search, Spec
 from zoo.models.streams import Stream, assemble
 from zoo.models.sweeps import whole_search
 from zoo.models.tasks import RANKING_OPTIONS
+from zoo.models.up_head import up_head_of, up_signature
 
 NAME = "cvs_base"
 FRAMES = 3
@@ -99,7 +100,7 @@ def cvs_base(
     frame. The search of a sphere also weighs it by its prominence, its movement and the prior for eye level.
     Scores are never negative, and mean the same in every segment.
 
-    The `subjects` signature is that of `zoo.models.base_heads.Heads`.
+    The `subjects` signature is that of `zoo.models.base_heads.Heads`, and `up` that of `zoo.models.up_head`.
 
     Args:
         around: Patches around the equator.
@@ -122,8 +123,9 @@ def cvs_base(
     panorama_size(around)
     backbone, heads = dinov2(backbone_weights, taps), Heads.create(around)
     stream = _stream(backbone, heads, around)
-    if saliency_weights is not None:
-        heads.take_weights(load(saliency_weights, backbone_weights))
+    trained = None if saliency_weights is None else load(saliency_weights, backbone_weights)
+    if trained is not None:
+        heads.take_weights(trained)
     for layer in heads.parts:
         layer.trainable = train_heads
     cells = keras.Input((None, None, stream.network.output_shape[-1]), name=stream.network.name)
@@ -146,6 +148,7 @@ def cvs_base(
 
     frame = keras.Input(frames.shape[2:], dtype="uint8", name="panorama")
     signatures["subjects"] = heads.subjects_signature(frame, sphere_features(backbone, frame, around))
+    signatures["up"] = up_signature(backbone, None if trained is None else up_head_of(trained))
     return assemble(name, [stream], decoder, layers.GaussianPositionPooling(bandwidth), signatures)
 
 
@@ -173,7 +176,7 @@ register(
     NAME,
     cvs_base,
     "CVS on DINOv2-small, which knows subjects and their heads",
-    spec=dataclasses.replace(Spec.view_scoring(FRAMES, Search.WHOLE), subjects=True),
+    spec=dataclasses.replace(Spec.view_scoring(FRAMES, Search.WHOLE), subjects=True, up=True),
     presets={
         "paper": PAPER,
         "demo": PAPER.changed({"epochs": 2, "train_heads": True, "saliency_weights": None, **DEMO}),

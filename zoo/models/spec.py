@@ -45,6 +45,7 @@ class Spec:
         subjects: Whether it has the `subjects` signature, which finds people, vehicles and animals.
         refresh: Its `video` signature is needed once in this many steps. If that is more than 1, its cheap `carry`
             signature serves for the others.
+        up: Whether it has the `up` signature, by which tilted footage is levelled.
     """
 
     task: Task
@@ -55,6 +56,7 @@ class Spec:
     search: Search | None = None
     subjects: bool = False
     refresh: int = 1
+    up: bool = False
 
     @classmethod
     def view_scoring(cls, frames: int, search: Search, clip_size: tuple[int, int] = CLIP_SIZE[::-1]) -> Spec:
@@ -100,7 +102,7 @@ def with_spec(
         parts: The names of the layers that training treats apart, by their role.
     """
     outputs = named_outputs(model, spec.task)
-    spec = dataclasses.replace(spec, subjects="subjects" in (signatures or {}))
+    spec = dataclasses.replace(spec, subjects="subjects" in (signatures or {}), up="up" in (signatures or {}))
     carrier = layers.ModelSpec.describing(model, spec.to_data(), parts or {}, signatures or {})
     outputs[spec.task.output] = carrier(outputs[spec.task.output])
     inputs = model.inputs[0] if len(model.inputs) == 1 else {tensor.name: tensor for tensor in model.inputs}

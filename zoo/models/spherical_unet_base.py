@@ -12,6 +12,7 @@ from zoo.models.presets import Preset, Recipe
 from zoo.models.registry import SHIPPED_WEIGHTS, register
 from zoo.models.spec import Spec, with_spec
 from zoo.models.tasks import SALIENCY
+from zoo.models.up_head import up_signature
 
 NAME = "spherical_unet_base"
 
@@ -29,7 +30,8 @@ def spherical_unet_base(
 ) -> keras.Model:
     """`panorama` and `previous` -> `saliency` (batch, around, 2 * around, 1).
 
-    Its own signatures are `subjects` (see `zoo.models.base_heads.Heads`), `video` and `carry` (see `_video_graphs`).
+    Its own signatures are `subjects` (see `zoo.models.base_heads.Heads`), `video` and `carry` (see `_video_graphs`),
+    and `up` (see `zoo.models.up_head`).
 
     Args:
         around: Patches around the equator. The panorama has 128 / 9 pixels to a patch.
@@ -62,6 +64,7 @@ def spherical_unet_base(
     frame = keras.Input((*size, 3), dtype="uint8", name="panorama")
     signatures = _video_graphs(frame, still_of(frame), dynamics, step)
     signatures["subjects"] = heads.subjects_signature(frame, sphere_features(backbone, frame, around))
+    signatures["up"] = up_signature(backbone)
     # Gaze records hold nothing that could train these.
     for layer in (heads.subjects.projection, heads.subjects.decoder, heads.appearance, dynamics):
         layer.trainable = False
@@ -138,7 +141,14 @@ register(
     NAME,
     spherical_unet_base,
     "A DINOv2-small encoder with a crown decoder",
-    spec=Spec(SALIENCY, PANORAMA_SIZE[::-1], step=PAPER.config["step"], subjects=True, refresh=PAPER.config["refresh"]),
+    spec=Spec(
+        SALIENCY,
+        PANORAMA_SIZE[::-1],
+        step=PAPER.config["step"],
+        subjects=True,
+        refresh=PAPER.config["refresh"],
+        up=True,
+    ),
     presets={"paper": PAPER, "demo": PAPER.changed({"epochs": 2, "micro_batch": 0, **DEMO})},
     objective="density",
     weights=SHIPPED_WEIGHTS / f"{NAME}.safetensors",

@@ -12,6 +12,7 @@ import keras
 import numpy as np
 
 from pano360.errors import InputError
+from pano360.source import Source
 from pano360.support.command import log
 from pano360.support.hashes import content_key
 from pano360.support.outputs import PathLike, atomic_file, check_folder
@@ -23,6 +24,7 @@ from zoo.models import cvs_base, spherical_unet_base
 from zoo.models.base_heads import AROUND, Heads, yaw_gains_of
 from zoo.models.registry import create
 from zoo.models.shipping import pack
+from zoo.models.up_head import up_head_of
 from zoo.recipes import composition, head_fitting, head_scores
 from zoo.recipes.detection import detect
 from zoo.recipes.dynamics import ClipRecorder, DynamicsFit
@@ -30,6 +32,8 @@ from zoo.recipes.gaze_clips import GazeClip, read_clips
 from zoo.recipes.head_fitting import PhotoView
 from zoo.recipes.photo_features import close_features, whole_features
 from zoo.recipes.steps import claim_folder, kept_features, kept_tables, read_panoramas
+from zoo.recipes.turned_panoramas import TURNS, true_ups, turned_features
+from zoo.recipes.up_fitting import fit_up
 from zoo.recipes.yaw_calibration import yaw_coefficients
 
 VALIDATION = 0.1
@@ -43,7 +47,7 @@ def reproduce(
 
     Args:
         folders: Of photos with fixations.
-        panoramas: A folder of unlabelled ones, on which the bias to some yaws is measured.
+        panoramas: A folder of level, unlabelled ones. They show the bias to some yaws and, turned, which way is up.
         clips: The folder of clips with fixations that `spherical_unet_base` needs. See `zoo.recipes.gaze_clips`.
     """
     is_saliency, folder = name == spherical_unet_base.NAME, Path(out or Path("runs", "base"))
@@ -66,6 +70,7 @@ def reproduce(
         scores |= _fit_composition(model, heads, training, held_out)
     coefficients = kept_tables(folder / "yaw_gains.npz", lambda: yaw_coefficients(model, spheres))
     yaw_gains_of(model).set_weights(coefficients)
+    up_head_of(model).set_weights(up_weights(spheres, photos, folder))
     log.info("Held out: %s", ", ".join(f"{key} {value:.3f}" for key, value in scores.items()))
     with atomic_file(folder / f"{name}.json") as partial:
         partial.write_text(json.dumps(scores, indent=2) + "\n", encoding="utf-8")
@@ -97,6 +102,17 @@ def fitted_heads(pairs: Pairs, folder: Path) -> Heads:
         network = keras.Model(features, head(features))
         network.set_weights(kept_tables(folder / f"{name}.npz", functools.partial(_weights_after, fit, network)))
     return heads
+
+
+def up_weights(spheres: Sequence[Source], photos: Sequence[Photo], folder: Path) -> list[np.ndarray]:
+    """Those of the head for the up direction, which is fitted unless the folder has them."""
+
+    def fit() -> list[np.ndarray]:
+        count = TURNS * len(spheres)
+        features = kept_features(folder / "turned.npy", count, lambda: turned_features(spheres, photos))
+        return fit_up(features, true_ups(count)).get_weights()
+
+    return kept_tables(folder / "up.npz", fit)
 
 
 def _weights_after(fit: Callable[[], None], network: keras.Model) -> list[np.ndarray]:
