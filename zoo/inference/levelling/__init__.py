@@ -1,0 +1,1 @@
+"""Finds how a source is tilted, from its picture."""
