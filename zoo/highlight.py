@@ -26,6 +26,7 @@ def main() -> None:
     add("--include", action="append", metavar="[FILE@]TIME", help="put this moment in the reel")
     add("--fov", type=positive_float, metavar="DEGREES", help="the width of every shot, if not what suits its subject")
     add("--no-steady", dest="steady", action="store_false", help="keep the camera's shake")
+    add("--no-level", dest="level", action="store_false", help="keep the camera's tilt")
     add("--start", type=float, metavar="S", help="look only from here")
     add("--end", type=float, metavar="S", help="look only up to here")
     add("--layout", metavar="NAME", help="how the sphere is stored, if the file does not show it")

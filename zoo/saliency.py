@@ -14,6 +14,7 @@ def main() -> None:
     add("--facing", type=float, nargs=2, metavar=("YAW", "PITCH"), help="where viewers start, if that is known")
     add("--width", type=positive_int, metavar="N", help="the overlay's greatest width (1920)")
     add("--maps-only", dest="overlay", action="store_false", help="draw no overlay")
+    add("--no-level", dest="level", action="store_false", help="show the model a tilted sphere as it is")
     add("--layout", metavar="NAME", help="how the sphere is stored, if the file does not show it")
     add("--server", metavar="HOST:PORT", help="predict on this TF Serving server")
     add("--out", default="saliency", metavar="DIR", help="the folder for the results (saliency)")

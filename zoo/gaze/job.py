@@ -13,6 +13,7 @@ from pano360.errors import InputError, ModelError
 from pano360.rendering.overlay import overlay, overlay_frame
 from pano360.segments import Sample
 from pano360.source.colour import Colour
+from pano360.source.tilt import LEVEL, Tilt
 from pano360.support.command import log
 from pano360.support.outputs import PathLike
 from pano360.support.progress import Callback, reporting
@@ -23,8 +24,9 @@ from zoo.gaze.frames import overlay_size, read_frames
 from zoo.gaze.map_file import write_maps
 from zoo.gaze.mapper import Mapper, TimedMap
 from zoo.gaze.targets import Target, find_targets
+from zoo.inference.levelling.search import find_tilt
 from zoo.inference.panoramas import Panorama
-from zoo.inference.predictor import open_predictor
+from zoo.inference.predictor import Predictor, open_predictor
 from zoo.models.defaults import SALIENCY_MODEL
 from zoo.models.loading import ModelLike
 from zoo.models.tasks import SALIENCY
@@ -43,6 +45,7 @@ class Request:
         overlay: Whether to draw the overlay as well as store the maps.
         width: The overlay's greatest width.
         layout: How the spheres are stored, if the files do not show it.
+        level: Show the model the levelled sphere, if it can tell which way is up. Maps still lie on the source.
     """
 
     model: ModelLike = SALIENCY_MODEL
@@ -52,6 +55,7 @@ class Request:
     overlay: bool = True
     width: int = 1920
     layout: str | None = None
+    level: bool = True
 
     def __post_init__(self) -> None:
         if not 0 < self.rate <= MAX_RATE:
@@ -75,7 +79,7 @@ def predict_saliency(
     panorama = Panorama.of(image)
     with open_predictor(model, SALIENCY, server) as predictor:
         mapper = Mapper(predictor)
-        return mapper.advance(panorama.picture(mapper.size), mapper.start(), panorama.coverage)[0]
+        return mapper.still(panorama.picture(mapper.size), panorama.coverage)
 
 
 def write_saliency(
@@ -101,7 +105,7 @@ def write_saliency(
             if request.facing is not None:
                 Mapper(predictor).start(request.facing)  # A direction that the model cannot use fails once.
             for target in track_progress("Files", len(targets), targets, disable=True):
-                if problem := _write(Mapper(predictor), target, request):
+                if problem := _write(predictor, target, request):
                     failed.append(problem)
                 else:
                     log.info("Wrote %s", " and ".join(map(str, target.outputs)))
@@ -111,10 +115,10 @@ def write_saliency(
     return written
 
 
-def _write(mapper: Mapper, target: Target, request: Request) -> str | None:
+def _write(predictor: Predictor, target: Target, request: Request) -> str | None:
     """Write one source's results, or say why it cannot be read. A model that cannot be used raises."""
     try:
-        (_write_still if target.source.is_still else _write_video)(mapper, target, request)
+        (_write_still if target.source.is_still else _write_video)(predictor, target, request)
     except ModelError:
         raise
     except InputError as error:
@@ -122,9 +126,13 @@ def _write(mapper: Mapper, target: Target, request: Request) -> str | None:
     return None
 
 
-def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
-    source = target.source
-    saliency, _ = mapper.advance(source.picture(size=mapper.size), mapper.start(request.facing), source.coverage)
+def _tilt(predictor: Predictor, target: Target, request: Request) -> Tilt:
+    return find_tilt(target.source, predictor) if request.level else LEVEL
+
+
+def _write_still(predictor: Predictor, target: Target, request: Request) -> None:
+    source, mapper, tilt = target.source, Mapper(predictor), _tilt(predictor, target, request)
+    saliency = mapper.still(source.picture(size=mapper.size), source.coverage, request.facing, tilt)
     with write_maps(target.maps, target.maps_mark) as add:
         add(0.0, saliency)
         if target.overlay:
@@ -132,15 +140,16 @@ def _write_still(mapper: Mapper, target: Target, request: Request) -> None:
             write_picture(target.overlay, overlay(image, saliency), spherical=True, mark=target.overlay_mark)
 
 
-def _write_video(mapper: Mapper, target: Target, request: Request) -> None:
-    source, size = target.source, overlay_size(target.source, request.width)
+def _write_video(predictor: Predictor, target: Target, request: Request) -> None:
+    source, mapper, size = target.source, Mapper(predictor), overlay_size(target.source, request.width)
     samples, clock = read_frames(source, mapper, request.rate, request.overlay, request.width)
     count = math.ceil(source.duration * clock.frame_rate)
     with samples, write_maps(target.maps, target.maps_mark) as add:
+        tilt = _tilt(predictor, target, request)
 
         def stored() -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
             shown = track_progress(source.path.name, count, samples, unit="frame")
-            for sample, due in mapper.video(shown, clock, source.coverage, request.facing):
+            for sample, due in mapper.video(shown, clock, source.coverage, request.facing, tilt):
                 for item in due:
                     add(*item)
                 yield sample, due

@@ -16,6 +16,7 @@ from pano360.layouts import Coverage
 from pano360.segments import Sample
 from pano360.source.colour import Colour
 from pano360.source.decoding import SLACK
+from pano360.source.tilt import LEVEL, Tilt
 from zoo.gaze.priors import start_map
 from zoo.inference.predictor import Predictor
 from zoo.inference.signatures import DEFAULT_SIGNATURE
@@ -56,13 +57,13 @@ class Mapper:
         self._signature = DEFAULT_SIGNATURE if self.step is None else VIDEO_SIGNATURE
         self._cheap_signature = CARRY_SIGNATURE if self._refresh > 1 else self._signature
 
-    def start(self, facing: tuple[float, float] | None = None) -> Memory:
+    def start(self, facing: tuple[float, float] | None = None, tilt: Tilt = LEVEL) -> Memory:
         """The memory before a shot's first frame. `facing` is the yaw and pitch at which viewers start."""
         shapes = {**self._predictor.signatures[self._signature], **self._predictor.signatures[self._cheap_signature]}
         memory = {name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name != "panorama"}
         if memory:
             height, width, _ = shapes["previous"]
-            memory["previous"] = start_map((height, width), facing)[..., None]
+            memory["previous"] = start_map((height, width), facing and tilt.levelled_direction(facing, 0))[..., None]
         elif facing is not None:
             raise InputError("This model takes no previous map, so it cannot use the direction a viewer starts in.")
         return memory
@@ -84,20 +85,28 @@ class Mapper:
         outputs["previous"] = saliency[..., None]
         return saliency, {name: outputs[name] for name in memory}
 
+    def still(
+        self, image: np.ndarray, coverage: Coverage, facing: tuple[float, float] | None = None, tilt: Tilt = LEVEL
+    ) -> np.ndarray:
+        """The map of a panorama with nothing before it. The model sees it without its `tilt`."""
+        saliency, _ = self.advance(tilt.levelled(image, 0), self.start(facing, tilt), coverage)
+        return _unlevelled(saliency, tilt, 0)
+
     def video(
         self,
         samples: Iterable[Sample[av.VideoFrame]],
         clock: Clock,
         coverage: Coverage,
         facing: tuple[float, float] | None = None,
+        tilt: Tilt = LEVEL,
     ) -> Iterator[tuple[Sample[av.VideoFrame], list[TimedMap]]]:
         """Each sample, with the maps that fall due while it is on screen.
 
         A model with a previous map runs at its own step whatever the rate, and starts afresh after each cut. So
         the rate chooses which maps are given, and changes none of them. The backbone runs on a shot's first frame,
-        and then as often as the model's spec asks.
+        and then as often as the model's spec asks. It sees each frame without its `tilt`.
         """
-        step, start = self.step, self.start(facing)
+        step, start = self.step, self.start(facing, tilt)
         chain: deque[tuple[float, Memory]] = deque(maxlen=2)
         given = linked = steps_in_shot = 0
         for sample in samples:
@@ -107,7 +116,7 @@ class Mapper:
             until, due = min(sample.time + 1 / clock.frame_rate, clock.duration) - SLACK, []
             while (time := min(given / clock.rate, link := linked * step if step else math.inf)) < until:
                 older = [memory for then, memory in chain if step and then <= time - step / 2]
-                image = Colour().to_rgb(sample.image, self.size)
+                image = tilt.levelled(Colour().to_rgb(sample.image, self.size), sample.time)
                 is_link = link <= time + SLACK
                 refreshes = not older or (is_link and steps_in_shot % self._refresh == 0)
                 saliency, memory = self.advance(image, older[-1] if older else start, coverage, carry=not refreshes)
@@ -116,7 +125,7 @@ class Mapper:
                     linked += 1
                     steps_in_shot += 1
                 if given / clock.rate <= time + SLACK:
-                    due.append(TimedMap(given / clock.rate, saliency))
+                    due.append(TimedMap(given / clock.rate, _unlevelled(saliency, tilt, sample.time)))
                     given += 1
             yield sample, due
 
@@ -125,3 +134,9 @@ class Mapper:
         batch = {name: inputs[name][None] for name in self._predictor.signatures[signature]}
         outputs = self._predictor.predict(signature, **batch)
         return {name: array[0] for name, array in outputs.items()}
+
+
+def _unlevelled(saliency: np.ndarray, tilt: Tilt, time: float) -> np.ndarray:
+    """A map of the levelled sphere on the sphere as it is read, with its peak at 1 again."""
+    turned = tilt.unlevelled(saliency, time)
+    return saliency if turned is saliency else turned / (turned.max() or 1)

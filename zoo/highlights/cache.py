@@ -19,13 +19,13 @@ from pano360.support.outputs import atomic_file
 
 FOLDER_VARIABLE = "ZOO360_CACHE"
 VERSION = 3
-"""Raise it when the search, the segments or the closer look change."""
+"""Raise it when the search, the segments, levelling or the closer look change."""
 KEPT_DAYS = 30
 
 
 def source_key(source: Source) -> tuple[object, ...]:
     """What tells a source, as it is read, from any other."""
-    return content_key(source.path), source.path.stat().st_mtime_ns, source.layout
+    return content_key(source.path), source.path.stat().st_mtime_ns, source.layout, source.tilt.key
 
 
 class ArrayCache:

@@ -1,7 +1,7 @@
 """From sources to the plan of a reel: scan, choose the moments, and film them."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -11,6 +11,7 @@ from pano360.errors import InputError
 from pano360.plan import REEL_LOUDNESS, Plan
 from pano360.shapes import parse_aspect
 from pano360.source.sound_profile import SoundProfile, sound_profile
+from pano360.source.tilt import Tilt
 from pano360.support.progress import progress
 from zoo.highlights.camera import shots_of, takes_of
 from zoo.highlights.findings import Pick, PlannedShot
@@ -19,6 +20,7 @@ from zoo.highlights.following.editing import edit
 from zoo.highlights.following.observer import Observer, can_follow
 from zoo.highlights.framing import reframed
 from zoo.highlights.inputs import Inputs
+from zoo.highlights.levelling import levelled_sound, levelled_source, unlevelled
 from zoo.highlights.path import smooth_path
 from zoo.highlights.request import ReelRequest
 from zoo.highlights.scan import scan
@@ -33,11 +35,17 @@ TRIP_RATE = Fraction(100)
 
 @dataclass(frozen=True)
 class Outcome:
-    """A plan, with what the report shows of how it came about: every segment's best view, and each shot's reasons."""
+    """A plan, with what the report shows of how it came about: every segment's best view, and each shot's reasons.
+
+    Attributes:
+        picks: In the levelled sphere, unlike the plan and the shots.
+        tilts: Of each source, by its number.
+    """
 
     plan: Plan
     picks: Sequence[Pick]
     shots: Sequence[PlannedShot]
+    tilts: Mapping[int, Tilt] = dataclasses.field(default_factory=dict)
 
 
 def plan_reel(inputs: Inputs, request: ReelRequest) -> Outcome:
@@ -55,27 +63,31 @@ def plan_reel(inputs: Inputs, request: ReelRequest) -> Outcome:
         is_able = can_follow(predictor.spec) and not request.paper
         if is_steered and not is_able:
             raise InputError("--follow and --avoid need a shipped model or a saliency model, and no --paper.")
-        picks = _scan_all(inputs, predictor, request)
+        inputs, picks = _scan_all(inputs, predictor, request)
         # A lone still gets the view that `zoo.best_view` gives.
         is_one_still = len(sources) == 1 and sources[0].is_still
         if is_able and (is_steered or not is_one_still):
             picks, shots = _following_shots(inputs, picks, predictor, request, steering)
         else:
             shots = list(_segment_shots(inputs, picks, request, steering))
-    return Outcome(_plan_of(shots, inputs, request), picks, shots)
+    tilts = {file: source.tilt for file, source in enumerate(inputs.sources)}
+    shots = [unlevelled(each, tilts[each.file]) for each in shots]
+    return Outcome(_plan_of(shots, inputs, request), picks, shots, tilts)
 
 
-def _scan_all(inputs: Inputs, predictor: Predictor, request: ReelRequest) -> list[Pick]:
-    """The best view of every segment. A file from a folder that turns out to be damaged is left out."""
+def _scan_all(inputs: Inputs, predictor: Predictor, request: ReelRequest) -> tuple[Inputs, list[Pick]]:
+    """The levelled inputs, and the best view of every segment. A damaged file from a folder is left out."""
+    levelled = list(inputs.sources)
     picks: list[Pick] = []
     for file, source in enumerate(inputs.sources):
         with inputs.leaving_out_on_error(source):
-            found = scan(source, predictor, request.start, request.end, request.paper, request.cache)
+            levelled[file] = levelled_source(source, predictor, request)
+            found = scan(levelled[file], predictor, request.start, request.end, request.paper, request.cache)
             path = smooth_path(found, request.paper, request.settings)
             picks += [dataclasses.replace(pick, file=file) for pick in path]
     if not picks:
         raise InputError(" ".join(inputs.left_out))
-    return picks
+    return dataclasses.replace(inputs, sources=levelled), picks
 
 
 def _following_shots(
@@ -88,7 +100,7 @@ def _following_shots(
         source, own = inputs.sources[file], [pick for pick in picks if pick.file == file]
         start, end = own[0].segment.start, own[-1].segment.end
         with progress("Listening", end - start, unit="s") as bar:
-            sound = sound_profile(source, start, end, bar.update)
+            sound = levelled_sound(sound_profile(source, start, end, bar.update), source.tilt)
         observer = Observer(source, predictor, settings, request.cache)
         director = directors[file] = Director(observer, own, sound, steering, aspect)
         for pick in own:

@@ -17,6 +17,7 @@ from pano360.projection import project
 from pano360.rectilinear import View, view_to_sphere
 from pano360.rendering.overlay import overlay
 from pano360.shapes import parse_aspect, refit_fov
+from pano360.source.tilt import Tilt
 from pano360.support.provenance import Mark, marked_file
 from pano360.writing import encode_picture
 from zoo.highlights.findings import Pick, PlannedShot
@@ -40,6 +41,7 @@ def write_report(files: ReelFiles, inputs: Inputs, outcome: Outcome) -> None:
     shown = sorted(sorted(numbered, key=lambda item: -(item[1].shot.score or 0))[:MOST_CARDS], key=lambda item: item[0])
     shot_numbers = {(pick.file, pick.segment.start): number for number, each in numbered for pick in each.picks}
     losers = [pick for pick in outcome.picks if (pick.file, pick.segment.start) not in shot_numbers]
+    losers.sort(key=lambda pick: -pick.score)
     page = template.generate(
         name=", ".join(path.resolve().name for path in inputs.given[:3]) + (" and more" if inputs.given[3:] else ""),
         reel=urllib.parse.quote(files.reel.name, errors="surrogateescape"),
@@ -48,9 +50,9 @@ def write_report(files: ReelFiles, inputs: Inputs, outcome: Outcome) -> None:
         seconds=sum(pick.segment.end - pick.segment.start for pick in outcome.picks),
         left_out=inputs.left_out,
         bars=_bars(outcome.picks, shot_numbers, inputs),
-        cards=(_card(number, each, inputs, aspect) for number, each in shown),
+        cards=(_card(number, each, inputs, outcome.tilts[each.file], aspect) for number, each in shown),
         hidden=len(numbered) - len(shown),
-        losers=[_loser(pick, inputs, aspect) for pick in sorted(losers, key=lambda pick: -pick.score)[:MOST_LOSERS]],
+        losers=[_loser(pick, inputs, outcome.tilts[pick.file], aspect) for pick in losers[:MOST_LOSERS]],
     )
     mark = Mark.of(REPORT, outcome.plan.sources)
     with marked_file(files.report, mark) as partial, partial.open("w", encoding="utf-8", errors="replace") as file:
@@ -71,16 +73,15 @@ def _bars(picks: Sequence[Pick], shot_numbers: dict[tuple[int, float], int], inp
     return bars
 
 
-def _card(number: int, planned: PlannedShot, inputs: Inputs, aspect: float) -> dict[str, Any]:
+def _card(number: int, planned: PlannedShot, inputs: Inputs, tilt: Tilt, aspect: float) -> dict[str, Any]:
     shot, source = planned.shot, inputs.sources[planned.file]
     time = planned.runners_up[0][0] if planned.runners_up else (shot.start + shot.end) / 2
     view, panorama = shot.view_at(time), source.picture(time, PANORAMA)
-    thumbnail = project(
-        panorama, view.yaw, view.pitch, view.fov, size=(round(MAP[1] * aspect * 0.75), round(MAP[1] * 0.75))
-    )
+    size = round(MAP[1] * aspect * 0.75), round(MAP[1] * 0.75)
+    thumbnail = project(panorama, view.yaw, view.pitch, view.fov, size, view.roll)
     small = cv2.resize(panorama, MAP, interpolation=cv2.INTER_AREA)
     if not planned.runners_up:
-        heat = max(planned.picks, key=lambda pick: pick.score).segment.heat
+        heat = tilt.unlevelled(max(planned.picks, key=lambda pick: pick.score).segment.heat, time)
         small = overlay(small, np.maximum(heat - np.median(heat), 0) / max(heat.max() - np.median(heat), 1e-6))
     aims = [shot.view_at(each) for each in np.linspace(shot.start, shot.end, 60)]
     return {
@@ -104,11 +105,12 @@ def _card(number: int, planned: PlannedShot, inputs: Inputs, aspect: float) -> d
     }
 
 
-def _loser(pick: Pick, inputs: Inputs, aspect: float) -> dict[str, Any]:
+def _loser(pick: Pick, inputs: Inputs, tilt: Tilt, aspect: float) -> dict[str, Any]:
     """A moment that is not in the reel, seen at its start, which is the cheapest frame of it to decode."""
     segment, source, (yaw, pitch, fov) = pick.segment, inputs.sources[pick.file], pick.view
     size = round(LOSER_HEIGHT * aspect), LOSER_HEIGHT
-    picture = project(source.picture(segment.start, MAP), yaw, pitch, refit_fov(fov, ASPECT, aspect), size=size)
+    panorama = tilt.levelled(source.picture(segment.start, MAP), segment.start)
+    picture = project(panorama, yaw, pitch, refit_fov(fov, ASPECT, aspect), size=size)
     option = f"--include {_when(inputs, pick.file, (segment.start + segment.end) / 2)}"
     return {"thumbnail": _data_url(picture), "score": pick.score, "option": option}
 
@@ -122,7 +124,7 @@ def _outline(view: View, aspect: float) -> str:
     """An SVG path of the view's border."""
     along, edge = np.linspace(-1, 1, 33), np.ones(33)
     x, y = np.concatenate([along, edge, -along, -edge]), np.concatenate([-edge, along, edge, -along])
-    return _svg_path(*to_angles(view_to_sphere(x, y, view.yaw, view.pitch, view.fov, aspect)))
+    return _svg_path(*to_angles(view_to_sphere(x, y, view.yaw, view.pitch, view.fov, aspect, view.roll)))
 
 
 def _svg_path(yaws: Sequence[float] | np.ndarray, pitches: Iterable[float]) -> str:

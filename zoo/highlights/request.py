@@ -33,6 +33,7 @@ class ReelRequest:
         include: Times that are in the reel.
         fov: The horizontal field of view of every shot, in degrees.
         steady: Have the renderer cancel the camera's shake. `paper` turns it off.
+        level: Take out the camera's tilt, if the model can tell which way is up. `paper` turns it off.
     """
 
     model: ModelLike = VIEW_MODEL
@@ -51,6 +52,7 @@ class ReelRequest:
     include: Sequence[Any] = ()
     fov: float | None = None
     steady: bool = True
+    level: bool = True
     settings: PlannerSettings = DEFAULTS
 
     def __post_init__(self) -> None:

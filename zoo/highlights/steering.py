@@ -7,8 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pano360.errors import InputError
 from pano360.source import Source
+from pano360.source.decoding import SLACK
+from pano360.source.tilt import Tilt
+
+AVOID_RATE = 5
+"""How many times a second a direction to avoid is placed in the levelled sphere."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,7 @@ class Instant:
 
 @dataclass(frozen=True)
 class Steering:
-    """Checked requests.
+    """Checked requests. Their directions are in the sphere as it is read.
 
     Attributes:
         follow: When the subject to follow is at `follow_direction`, a yaw and a pitch.
@@ -57,6 +64,13 @@ class Steering:
             raise InputError(f"--follow takes a time, a yaw and a pitch, not {follow!r}.")
         anchor = _instant(follow[0] if len(follow) == 3 else follow[:2], sources, "--follow")
         return cls(anchor, _direction(follow[-2:], "--follow"), (anchor, *instants), directions, fov)
+
+    def avoided(self, tilt: Tilt, start: float, end: float) -> list[tuple[float, float]]:
+        """Each yaw and pitch of the levelled sphere at which something to avoid lies, from `start` to `end`."""
+        times = np.linspace(start, end, math.ceil((end - start) * AVOID_RATE) + 1)
+        # The end may be a cut, after which the tilt is another.
+        times = np.minimum(times, max(start, end - 2 * SLACK))
+        return list(dict.fromkeys(tilt.levelled_direction(each, time) for each in self.avoid for time in times))
 
 
 def check_fov(fov: float | None) -> None:

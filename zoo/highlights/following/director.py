@@ -52,7 +52,7 @@ class Director:
         self._file = picks[0].file
         self._edges = [picks[0].segment.start, *(pick.segment.start for pick in picks[1:] if pick.segment.after_cut)]
         self._edges.append(picks[-1].segment.end)
-        self._clearance = Clearance(aspect, self.source.coverage, steering.avoid, self._settings.avoid_margin)
+        self._aspect = aspect
         is_followed_here = steering.follow is not None and steering.follow.file == self._file
         self._anchor_time = steering.follow.time if steering.follow and is_followed_here else None
 
@@ -114,9 +114,11 @@ class Director:
 
     def shot(self, scene: SeenStretch, take: Take, score: float, fov: float | None = None) -> Shot:
         """A take with its camera path, at the width that suits its subject unless a `fov` is given."""
-        target, aspect = target_of(take, scene.candidates, self._settings), self._clearance.aspect
+        target, aspect = target_of(take, scene.candidates, self._settings), self._aspect
+        avoided = self._steering.avoided(self.source.tilt, take.start, take.end)
+        clearance = Clearance(aspect, self.source.coverage, avoided, self._settings.avoid_margin)
         fov = self._steering.fov or fov or choose_fov(target, self.source, aspect, self._settings)
-        path = camera_path(target, fov, self._steering.fov is None, self._clearance, self._settings)
+        path = camera_path(target, fov, self._steering.fov is None, clearance, self._settings)
         shot = Shot(take.start, take.end, path, round(score, 3))
         if self._anchor_time is not None and scene.followed and take.start <= self._anchor_time < take.end:
             view = shot.view_at(self._anchor_time)
@@ -145,7 +147,8 @@ class Director:
         looks = self._observer.looks(shot, *shot)
         subjects = self._subjects(looks)
         tracks = [subject.track for subject in subjects]
-        followed = anchoring.followed(tracks, self._anchor_time, self._steering.follow_direction, self._settings)
+        direction = self.source.tilt.levelled_direction(self._steering.follow_direction, self._anchor_time)
+        followed = anchoring.followed(tracks, self._anchor_time, direction, self._settings)
         return SeenStretch(looks, present([followed, *subjects], len(looks)), followed)
 
     def _subjects(self, looks: Sequence[Look]) -> list[Subject]:
@@ -161,7 +164,8 @@ class Director:
         seen = subject.track.nearest(index)
         look, number = subject.track.looks[seen], subject.track.sightings[seen]
         slack = 2 * self._settings.link_distance
-        return any(anchoring.misses(look, look.time, each, slack)[number] < 1 for each in self._steering.avoid)
+        avoided = self._steering.avoided(self.source.tilt, look.time, look.time)
+        return any(anchoring.misses(look, look.time, each, slack)[number] < 1 for each in avoided)
 
     def _quality(self, look: Look) -> float:
         """From 1 for a clean second, to 0 for a fade, a dissolve or a camera that is being handled."""
