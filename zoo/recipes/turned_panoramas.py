@@ -53,8 +53,9 @@ def turned_features(panoramas: Sequence[Source], photos: Sequence[Photo]) -> Ite
 def _with_photos(panorama: np.ndarray, photos: Sequence[Photo], random: np.random.Generator) -> np.ndarray:
     """Upright photos faded in near the horizon, since the panoramas have no people. Half are then mirrored."""
     result = panorama.astype(np.float32)
-    for _ in range(max(0, random.integers(-1, MOST_PHOTOS + 1))):
-        photo = cv2.resize(photos[random.integers(len(photos))].picture(), (256, 192), interpolation=cv2.INTER_AREA)
+    for _ in range(int(random.integers(-1, MOST_PHOTOS + 1))):
+        chosen = photos[int(random.integers(len(photos)))]
+        photo = cv2.resize(chosen.picture(), (256, 192), interpolation=cv2.INTER_AREA)
         # An oval has no upright edge to give the answer away.
         radius = np.hypot(*np.meshgrid(np.linspace(-1, 1, 256), np.linspace(-1, 1, 192)))
         layer = np.dstack([photo, np.clip(5 * (1 - radius), 0, 1)]).astype(np.float32)
