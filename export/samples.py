@@ -7,6 +7,7 @@ import tensorflow as tf
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from export.graph import Graph, Signature, Specs, is_picture
+from pano360.coordinates import grid_angles, to_vectors
 from serving import tensors
 from serving.folder import WARMUP_FILE
 
@@ -47,8 +48,15 @@ def write_warmup(graph: Graph, folder: Path, name: str) -> None:
 def _item(spec: tf.TensorSpec, index: int) -> np.ndarray:
     random, shape = np.random.default_rng(index), spec.shape.as_list()[1:]
     if not is_picture(spec):
-        return random.random(shape).astype(spec.dtype.as_numpy_dtype)
+        values = _smooth_grid(shape, random) if len(shape) == 3 else random.random(shape)
+        return values.astype(spec.dtype.as_numpy_dtype)
     blocks = random.integers(0, 256, (*(shape[:-3] if index else ()), BLOCKS, BLOCKS, 3), np.uint8)
     for axis in (-3, -2):
         blocks = blocks.take(np.arange(shape[axis]) * BLOCKS // shape[axis], axis)
     return np.broadcast_to(blocks, shape)
+
+
+def _smooth_grid(shape: list[int], random: np.random.Generator) -> np.ndarray:
+    """A map (h, w, channels) from 0 to 1. A real one is smooth too, and warping noise would magnify any rounding."""
+    leanings = random.uniform(-1, 1, (3, shape[2])) / np.sqrt(3)
+    return (1 + to_vectors(*grid_angles(*shape[:2])) @ leanings) / 2

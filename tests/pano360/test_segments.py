@@ -104,6 +104,13 @@ def test_a_slight_shift_of_colour_is_not_a_cut(tmp_path):
     assert len(list(read_segments(open_source(make_video(tmp_path / "a.mp4", frames)), SIZE))) == 1
 
 
+def test_a_slight_shift_of_colour_is_not_a_cut_while_the_camera_turns(tmp_path):
+    dark = np.repeat(scene()[..., :1] // 3, 3, axis=2)
+    tints = [np.uint8([20, 0, 0] if index < 10 else [0, 0, 12]) for index in range(20)]
+    frames = [np.roll(dark, 6 * index, axis=1) + tint for index, tint in enumerate(tints)]
+    assert len(list(read_segments(open_source(make_video(tmp_path / "a.mp4", frames)), SIZE))) == 1
+
+
 def test_cuts_next_to_the_ends_are_found(tmp_path):
     source = open_source(make_video(tmp_path / "a.mp4", footage(2, cuts=(0.1, 1.9))))
     assert [item[0] for item in summary(read_segments(source, SIZE))] == [0, 0.1, 1.9]
