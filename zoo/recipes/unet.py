@@ -21,16 +21,24 @@ from tfrecords.gaze import reading, schema
 from tfrecords.gaze.points import Points
 from tfrecords.manifest import TRAIN, Manifest, read_manifest
 from tfrecords.photos.builder import build_photo_gaze
+from tfrecords.resizing import resized
 from tfrecords.source import Record, RecordSource
 from zoo.gaze.job import predict_saliency
 from zoo.models import spherical_unet_base
+from zoo.recipes.panorama_augmentation import Labelled, PanoramaAugmentation
 from zoo.recipes.steps import read_panoramas
 from zoo.training.job import train
 
-SETTINGS: dict[str, Any] = {"epochs": 24, "batch_size": 4, "halve_every": 6, "tilt": 5.0}
-"""Small batches make the most updates of two hours on a CPU."""
-VALIDATION, PHOTO_USES, VARIANTS = 0.15, 2, 4
-RECORD_BYTES = 300_000
+SETTINGS: dict[str, Any] = {"epochs": 24, "batch_size": 8, "micro_batch": 8, "halve_every": 6, "tilt": 5.0}
+RECORD_SIZE = (600, 300)
+"""Twice the models' grid, which is the size at which training turns a record."""
+VALIDATION = 0.15
+"""The share of the panoramas that is held out."""
+PHOTO_USES = 6
+"""About how many mosaics show each photo."""
+VARIANTS = 24
+"""Augmented records of each training panorama."""
+RECORD_BYTES = 100_000
 
 
 def reproduce(name: str, folders: Sequence[PathLike], out: PathLike | None, panoramas: PathLike | None) -> Path:
@@ -50,23 +58,43 @@ def build_records(folders: Sequence[PathLike], spheres: Sequence[Source], folder
     mosaics = read_manifest(folder / "mosaics")
     sources = []
     for number, frame in enumerate(reading.frames(mosaics)):
-        records = functools.partial(list, [frame.record()])
+        records = functools.partial(_mosaic, frame)
         sources.append(RecordSource(f"mosaic-{number}", schema.STILLS, TRAIN, records, RECORD_BYTES, mosaics.identity))
+
     keys = [content_key(sphere.path) for sphere in spheres]
-    placed = zip(spheres, keys, splits.split([("panorama", (key,)) for key in keys], VALIDATION), strict=True)
-    for number, (sphere, key, split) in enumerate(progress("Labels", len(spheres), placed, unit="panorama")):
-        heat = predict_saliency(sphere.picture(size=PANORAMA_SIZE), spherical_unet_base.NAME)
-        records = functools.partial(_variants, f"panorama-{number}", sphere, heat, VARIANTS if split == TRAIN else 2)
-        sources.append(RecordSource(f"panorama-{number}", schema.STILLS, split, records, VARIANTS * RECORD_BYTES, key))
-    # In a shuffled order, each shard holds both kinds.
-    sources = [sources[index] for index in np.random.default_rng(0).permutation(len(sources))]
-    return store.build(folder / "records", schema.KIND, sources, {"height": PANORAMA_SIZE[1]})
+    sides = splits.split([("panorama", (key,)) for key in keys], VALIDATION)
+    labelled = [_labelled(sphere) for sphere in progress("Labels", len(spheres), spheres, unit="panorama")]
+    training = [pair for pair, split in zip(labelled, sides, strict=True) if split == TRAIN]
+    for number, (pair, key, split) in enumerate(zip(labelled, keys, sides, strict=True)):
+        name = f"panorama-{number}"
+        if split == TRAIN:
+            records, count = functools.partial(_variants, name, pair, training), VARIANTS
+        else:
+            records, count = functools.partial(_with_mirror_image, name, pair), 2
+        sources.append(RecordSource(name, schema.STILLS, split, records, count * RECORD_BYTES, key))
+    return store.build(folder / "records", schema.KIND, sources, {"height": RECORD_SIZE[1]})
 
 
-def _variants(name: str, sphere: Source, heat: np.ndarray, count: int) -> Iterator[Record]:
-    """The panorama and its mirror image, as they are and then with other exposures and tints."""
-    picture, random = sphere.picture(size=PANORAMA_SIZE), np.random.default_rng(list(name.encode()))
-    for variant in range(count):
-        gamma = random.lognormal(0, 0.25) * random.lognormal(0, 0.08, 3) if variant >= 2 else 1.0
-        graded, step = np.rint(255 * (picture / 255) ** gamma).astype(np.uint8), -1 if variant % 2 else 1
-        yield schema.Frame.of(name, 0.0, False, graded[:, ::step], Points.of(), heat[:, ::step]).record()
+def _mosaic(frame: schema.Frame) -> Iterator[Record]:
+    yield schema.Frame.of(frame.source, 0.0, False, frame.picture(RECORD_SIZE[::-1]), frame.points).record()
+
+
+def _labelled(sphere: Source) -> Labelled:
+    picture = sphere.picture(size=PANORAMA_SIZE)
+    return resized(picture, RECORD_SIZE), predict_saliency(picture, spherical_unet_base.NAME)
+
+
+def _variants(name: str, labelled: Labelled, others: Sequence[Labelled]) -> Iterator[Record]:
+    augment, random = PanoramaAugmentation(), np.random.default_rng(list(name.encode()))
+    for _ in range(VARIANTS):
+        yield _record(name, *augment(labelled, others, random))
+
+
+def _with_mirror_image(name: str, labelled: Labelled) -> Iterator[Record]:
+    picture, heat = labelled
+    yield _record(name, picture, heat)
+    yield _record(name, picture[:, ::-1], heat[:, ::-1])
+
+
+def _record(name: str, picture: np.ndarray, heat: np.ndarray) -> Record:
+    return schema.Frame.of(name, 0.0, False, picture, Points.of(), heat).record()
