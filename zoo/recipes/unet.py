@@ -21,12 +21,13 @@ from tfrecords.gaze import reading, schema
 from tfrecords.gaze.points import Points
 from tfrecords.manifest import TRAIN, Manifest, read_manifest
 from tfrecords.photos.builder import build_photo_gaze
+from tfrecords.photos.photo import read_photos
 from tfrecords.resizing import resized
 from tfrecords.source import Record, RecordSource
 from zoo.gaze.job import predict_saliency
 from zoo.models import spherical_unet_base
 from zoo.recipes.panorama_augmentation import Labelled, PanoramaAugmentation
-from zoo.recipes.steps import read_panoramas
+from zoo.recipes.steps import claim_folder, read_panoramas
 from zoo.training.job import train
 
 SETTINGS: dict[str, Any] = {"epochs": 24, "batch_size": 8, "micro_batch": 8, "halve_every": 6, "tilt": 5.0}
@@ -46,6 +47,8 @@ def reproduce(name: str, folders: Sequence[PathLike], out: PathLike | None, pano
     spheres = read_panoramas(name, panoramas)
     folder = Path(out or Path("runs", "unets"))
     check_folder(folder)
+    stamps = [photo.stamp for photo in read_photos(folders)[0]] + [content_key(sphere.path) for sphere in spheres]
+    claim_folder(folder, stamps)
     if not (folder / "records").exists():
         build_records(folders, spheres, folder)
     return train(name, folder / "records", folder / name, resume=(folder / name).exists(), **SETTINGS)
