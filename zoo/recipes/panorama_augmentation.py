@@ -38,7 +38,7 @@ class PanoramaAugmentation:
         """A variant of `first`, perhaps spliced with one of `others`."""
         picture, heat = self._changed(first, random)
         if random.random() < self.splice:
-            other_picture, other_heat = self._changed(others[random.integers(len(others))], random)
+            other_picture, other_heat = self._changed(others[int(random.integers(len(others)))], random)
             picture = picture + self._far_half(picture)[..., None] * (other_picture - picture)
             heat = heat + self._far_half(heat) * (other_heat - heat)
         return np.rint(picture.clip(0, 255)).astype(np.uint8), heat
