@@ -97,7 +97,7 @@ def test_the_model_is_fed_its_own_map_where_the_example_says_so(records):
 
 
 def test_a_free_running_model_never_sees_the_truth(records):
-    means = Scorer(SaliencyNetwork.of(halver())).means(reading.frames(records, "validation"))
+    means = Scorer(SaliencyNetwork.of(zoo.load(halver()))).means(reading.frames(records, "validation"))
     assert means[FREE]["cc"] == 0
     assert means[TEACHER] == pytest.approx(means[COPY], rel=0.05)
     assert means[COPY]["cc"] > 0.7 > means[EQUATOR]["cc"]
