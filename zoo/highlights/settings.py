@@ -52,9 +52,9 @@ class PlannerSettings:
     """The error of a head's radius, over which the owner's weight sets in."""
     owner_weight: float = 0.2
     picture_weight: float = 0.5
-    """Of a subject who never stirs, and may be a portrait or a statue."""
+    """Of a subject who never stirs, and may be a portrait, a statue or a parked car."""
     least_stir: float = 0.1
-    """The mean motion, from 0 to 1, from which a subject counts in full."""
+    """The median motion, from 0 to 1, from which a subject counts in full."""
     performing_motion: float = 0.6
     """Someone within arm's reach who moves this much, from 0 to 1, is performing."""
     hidden_weight: float = 0.5

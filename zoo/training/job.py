@@ -147,7 +147,7 @@ def _first_model(entry: Entry, preset: Preset, start: PathLike | None) -> keras.
         model = entry.build(preset.config)
     if not model.trainable_weights:
         raise InputError(f"{entry.name} has no weights to train.")
-    is_ours = getattr(entry.builder, "__module__", "").startswith("zoo.")
+    is_ours = (getattr(entry.builder, "__module__", None) or "").startswith("zoo.")
     return model if is_ours else reloaded(model)
 
 

@@ -49,7 +49,7 @@ def weigh(track: SubjectTrack, sound: SoundProfile | None, settings: PlannerSett
         excess = np.median(track.values("radii")) - settings.owner_head_radius
         seen *= settings.owner_weight ** np.clip(excess / settings.owner_doubt, 0, 1)
     if heard.mean() < 0.5:
-        stirring = np.interp(motion.mean(), (0, settings.least_stir), (settings.picture_weight, 1))
+        stirring = np.interp(np.median(motion), (0, settings.least_stir), (settings.picture_weight, 1))
         seen *= np.where(kinds == Kind.PLACE, 1, stirring)
     return Subject(track, spread_over_gaps(track, seen, settings), is_owner)
 
