@@ -1,8 +1,15 @@
 import os
 
 import pytest
+from filelock import FileLock
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "trained_cvs" in item.fixturenames:
+            item.add_marker("slow")
 
 
 @pytest.fixture(autouse=True)
@@ -24,12 +31,18 @@ def small_triplets(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained_cvs(tmp_path_factory):
-    """The run folder of a `cvs_fusion` that has learned to frame the generated figure."""
+def trained_cvs(tmp_path_factory, worker_id):
+    """The run folder of a `cvs_fusion` that has learned to frame the generated figure. Parallel workers share it."""
     from zoo.synthetic.triplet_records import build_records
     from zoo.training.job import train
 
-    folder = tmp_path_factory.mktemp("trained")
-    build_records(folder / "records", clips=54)
-    settings = {"preset": "demo", "epochs": 5, "c3d_width": 2, "cache": folder / "cache"}
-    return train("cvs_fusion", folder / "records", folder / "run", **settings)
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+    with FileLock(shared / "trained.lock"):
+        if not (shared / "trained").exists():
+            folder = tmp_path_factory.mktemp("training")
+            build_records(folder / "records", clips=54)
+            settings = {"preset": "demo", "epochs": 5, "c3d_width": 2, "cache": folder / "cache"}
+            train("cvs_fusion", folder / "records", folder / "run", **settings)
+            (shared / "trained").symlink_to(folder)
+    return (shared / "trained").resolve() / "run"

@@ -40,6 +40,7 @@ def workspace(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_python_examples_run(page, workspace, small_triplets, tmp_path, monkeypatch):
     folder, address = workspace
     monkeypatch.chdir(shutil.copytree(folder, tmp_path / "work"))

@@ -4,10 +4,13 @@ import shutil
 import zipfile
 
 import numpy as np
+import pytest
 from support.commands import ROOT, run
 
 from pano360.writing import write_picture
 from zoo.synthetic.dancer_scenes import Scene
+
+pytestmark = pytest.mark.slow
 
 PACKAGES = ("export", "layers", "pano360", "serving", "tfrecords", "zoo")
 

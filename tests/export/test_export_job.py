@@ -20,13 +20,14 @@ from pano360.errors import InputError, OutputError
 from serving.folder import WARMUP_FILE
 from serving.session import Session
 
+pytestmark = pytest.mark.slow
+
 FOREIGN = """\ufeff# Owned by another team.\r
 model_config_list { config { name: "other" base_path: "/srv/#other" model_platform: "tensorflow"\r
   version_labels { key: "stable" value: 7 } } }  # Ask before you move it.\r
 """
 
 
-@pytest.mark.slow
 def test_the_command_exports_a_run_folder_under_its_name(tmp_path):
     (tmp_path / "runs/beach").mkdir(parents=True)
     toy().save(tmp_path / "runs/beach/model.keras")

@@ -14,6 +14,8 @@ from export.__main__ import main
 from pano360.errors import InputError, OutputError
 from zoo.models.registry import MODELS
 
+pytestmark = pytest.mark.slow
+
 LOAD = """
 import sys
 import keras, numpy as np
@@ -38,7 +40,6 @@ def run_folder(tmp_path, monkeypatch):
     small_model().save("runs/gaze/model.keras")
 
 
-@pytest.mark.slow
 def test_the_commands_file_takes_any_size_with_only_layers_imported(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["export", "runs/gaze", "--format", "keras"])
     for variable in ("CUDA_VISIBLE_DEVICES", "KERAS_BACKEND"):
@@ -49,7 +50,6 @@ def test_the_commands_file_takes_any_size_with_only_layers_imported(tmp_path, mo
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.slow
 def test_only_an_export_of_the_same_model_is_replaced(tmp_path):
     assert export_keras("runs/gaze") == export_keras("runs/gaze")
     keras.models.load_model("gaze.keras").save("saved-again.keras")

@@ -88,6 +88,7 @@ def test_one_trace_serves_any_batch_even_if_the_layer_was_built_in_another():
         assert_close(function(inputs[:batch]), expected[:batch])
 
 
+@pytest.mark.slow
 def test_a_stack_keeps_its_scale_and_trains_with_the_default_initialiser():
     keras.utils.set_random_seed(0)
     stack = keras.Sequential([keras.Input((12, 24, 8)), *(layers.SphericalCrownConv(8, 35, (2, 4)) for _ in range(4))])

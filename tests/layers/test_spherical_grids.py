@@ -68,6 +68,7 @@ assert keras.backend.backend() == "jax"
 """
 
 
+@pytest.mark.slow
 def test_a_saved_model_of_every_spherical_layer_gives_the_same_on_jax(tmp_path):
     model = keras.Sequential(
         [

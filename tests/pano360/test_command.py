@@ -16,6 +16,7 @@ run(main)
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_command_gets_the_defaults_of_keras_whatever_it_is_set_to(tmp_path):
     chosen = {"backend": "torch", "floatx": "float16", "epsilon": 1e-3, "image_data_format": "channels_first"}
     settings = json.dumps({**chosen, "nnx_enabled": True})

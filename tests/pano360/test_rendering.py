@@ -143,6 +143,7 @@ def test_sizes(tmp_path):
     ("name", "settings"),
     [("a.mp4", {"sound_rate": 44100}), ("a.webm", {"codec": "libvpx-vp9", "start": 1.001}), ("a.ts", {"start": 9.009})],
 )
+@pytest.mark.slow
 def test_sound_stays_with_the_picture_over_a_hundred_cuts(tmp_path, name, settings):
     # A beep marks every tenth frame, and each shot holds one such frame.
     rate = settings.get("sound_rate", 48000)

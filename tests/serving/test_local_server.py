@@ -19,6 +19,7 @@ from serving.catalog import Catalog
 
 
 @pytest.mark.slow
+@pytest.mark.slow
 def test_the_command_prints_its_loopback_address_and_stops_on_sigterm(toy_models):
     command = [sys.executable, "-m", "serving", "--models", toy_models, "--port", "0", "--max-batch", "2"]
     with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as process:

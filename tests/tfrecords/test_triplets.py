@@ -19,6 +19,8 @@ from tfrecords.triplets.reading import decode_clip, views
 from zoo.synthetic.dancer_scenes import Scene
 from zoo.synthetic.triplet_records import write_footage
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def clips(tmp_path_factory):

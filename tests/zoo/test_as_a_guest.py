@@ -19,6 +19,8 @@ from zoo.synthetic.dancer_scenes import Scene
 from zoo.synthetic.gaze_records import build_records
 from zoo.training.job import train
 
+pytestmark = pytest.mark.slow
+
 PANORAMA = next(Scene(0).frames(None, (256, 128), np.zeros(1)))
 TINY = {"size": (16, 32), "widths": (2, 2, 2, 2)}
 
@@ -36,7 +38,6 @@ def video(tmp_path_factory):
     return path
 
 
-@pytest.mark.slow
 def test_a_hosts_precision_policy_changes_no_result_and_is_left_as_it_was():
     def results():
         predictor._local.cache_clear()
@@ -65,7 +66,6 @@ def test_a_keras_setting_that_cannot_be_used_is_named(module, setting, value, mo
             call()
 
 
-@pytest.mark.slow
 def test_training_prints_nothing_and_leaves_the_hosts_generators_alone(tmp_path, capsys):
     def draws(between):
         keras.utils.set_random_seed(7)

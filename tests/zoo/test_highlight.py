@@ -20,6 +20,8 @@ from zoo.highlights.request import ReelRequest
 from zoo.highlights.search import ViewSearch
 from zoo.synthetic.dancer_scenes import Scene
 
+pytestmark = pytest.mark.slow
+
 SIZE = (1024, 512)
 SUBJECTS = [(180, 10), None, (-45, -25)]
 NAME = "trip <b>&\u00e9 \u65c5"

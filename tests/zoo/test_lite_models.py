@@ -28,6 +28,8 @@ from zoo.models.tasks import SALIENCY, VIEW_SCORING
 from zoo.recipes import lite as reproduction
 from zoo.synthetic.dancer_scenes import Scene
 
+pytestmark = pytest.mark.slow
+
 UNET, CVS = "spherical_unet_lite", "cvs_lite"
 
 

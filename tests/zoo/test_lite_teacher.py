@@ -14,6 +14,8 @@ from zoo.models.backbones.dinov2 import picture_encoder
 from zoo.recipes import distillation as teacher
 from zoo.recipes.lite import reproduce
 
+pytestmark = pytest.mark.slow
+
 
 def test_dinov2_agrees_with_transformers():
     found = picture_encoder(*recorded_dinov2.GRID).predict_on_batch(recorded_dinov2.PICTURE[None])[0]

@@ -21,6 +21,7 @@ assert not {"zoo", "tfrecords", "av"} & set(sys.modules)
 """
 
 
+@pytest.mark.slow
 def test_every_model_loads_with_only_layers_offline_and_gives_the_same_outputs(tmp_path):
     import keras
 

@@ -60,6 +60,7 @@ def test_predict_saliency_takes_an_array_or_a_file(tmp_path, video_model):
         assert centre(saliency) == pytest.approx((-170, 30), abs=3)
 
 
+@pytest.mark.slow
 def test_the_command_maps_a_folder(tmp_path, still_model):
     still_model.save(tmp_path / "model.keras")
     save_moving_spot(tmp_path / "in" / "day 1" / "trip.v2.mp4")

@@ -22,6 +22,8 @@ from zoo.synthetic.gaze_scenes import scene
 from zoo.training.job import train
 from zoo.training.objectives.gaze import create
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def records(tmp_path_factory):

@@ -26,6 +26,8 @@ from zoo.training.objectives.ranking import RankingObjective
 from zoo.training.request import new_settings
 from zoo.training.run_folder import RunFolder, Settings
 
+pytestmark = pytest.mark.slow
+
 TINY = {
     "preset": "demo",
     "widths": "4,4,4,4",
