@@ -178,6 +178,18 @@ def test_a_served_saliency_job_gives_the_local_map(exported, name):
     np.testing.assert_allclose(served, zoo.predict_saliency(image, export.model), atol=1e-4)
 
 
+def test_a_served_reel_that_follows_has_the_local_plan(exported, tmp_path):
+    export = exported("cvs_base")
+    Scene(0).film(tmp_path / "a.mp4", None, (512, 256), seconds=3)
+    served = zoo.find_highlights(tmp_path / "a.mp4", "cvs_base", server=export.address, cache=False)
+    local = zoo.find_highlights(tmp_path / "a.mp4", export.model, cache=False)
+    assert [(shot.start, shot.end) for shot in served.shots] == [(shot.start, shot.end) for shot in local.shots]
+    for ours, theirs in zip(served.shots, local.shots, strict=True):
+        for time in np.linspace(ours.start, ours.end, 5):
+            view = ours.view_at(time)
+            assert_same_view((view.yaw, view.pitch, view.fov), theirs.view_at(time))
+
+
 def scene(seed, size):
     """A generated panorama of this height and width."""
     return next(Scene(seed).frames(None, size[::-1], np.zeros(1)))
