@@ -22,9 +22,9 @@ from export import checks, export_keras, export_model
 from export.graph import Graph
 from export.samples import sample
 from pano360.coordinates import to_vectors
-from pano360.writing import write_picture
 from serving.session import Session, read_meta_graph
 from zoo.models.registry import MODELS
+from zoo.models.spec import spec_of
 from zoo.models.tasks import SALIENCY
 from zoo.synthetic.dancer_scenes import Scene
 
@@ -203,7 +203,7 @@ def assert_same_view(found, view):
 
 @pytest.mark.parametrize("name", [name for name, entry in MODELS.items() if entry.weights])
 def test_python_grpc_and_a_keras_file_agree_on_ten_scenes(exported, name, tmp_path, monkeypatch):
-    export, spec = exported(name), MODELS[name].spec
+    export, spec = exported(name), spec_of(exported(name).model)
     monkeypatch.setattr("export.checks.check_keras_file", lambda *arguments: None)  # This test does more.
     reloaded = keras.models.load_model(export_keras(export.model, tmp_path / "app.keras"))
     call_file = tf.function(reloaded, input_signature=[tf.TensorSpec((1, None, None, 3), tf.uint8)], autograph=False)
@@ -226,15 +226,12 @@ def test_python_grpc_and_a_keras_file_agree_on_ten_scenes(exported, name, tmp_pa
     assert len({answer.tobytes() for answer in answers}) > 5
 
 
-def test_a_papers_served_view_is_that_of_the_paper_option(exported, tmp_path):
+def test_the_view_signature_is_the_search_without_its_maps(exported):
     export = exported("cvs_c3d")
-    write_picture(tmp_path / "still.png", scene(0, MODELS["cvs_c3d"].spec.size))
-    (shot,) = zoo.find_highlights(tmp_path / "still.png", export.model, paper=True, aspect="4:3").shots
-    files = [(tmp_path / "still.png").read_bytes()]
+    files = [encoded(scene(0, MODELS["cvs_c3d"].spec.size))]
     with serving.Client(export.address, "cvs_c3d") as client:
         whole, abridged = (client.predict(signature, panorama=files) for signature in ("search_bytes", "view_bytes"))
         assert {"view", "view_frames_bytes"} <= client.signatures.keys()
     assert abridged.keys() == {"best_view", "best_score"}
     for key, found in abridged.items():
         np.testing.assert_allclose(found, whole[key], atol=1e-6)
-    assert_same_view(abridged["best_view"][0], shot.path[0])

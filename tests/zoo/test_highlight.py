@@ -92,10 +92,27 @@ def test_the_best_view_is_on_the_subject_wherever_it_stands(trained_cvs, subject
     assert miss(view, subject) < 15
 
 
-def test_a_server_gives_the_same_shots(trained_cvs, video, plan, tmp_path):
-    export.export_model(trained_cvs, tmp_path, name="served")
-    with serving.Server(tmp_path, port=0) as server:
-        served = zoo.find_highlights(video, model="served", count=2, server=server.address)
+@pytest.fixture(scope="module")
+def server(trained_cvs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    export.export_model(trained_cvs, folder, name="served")
+    with serving.Server(folder, port=0) as running:
+        yield running
+
+
+def test_a_papers_served_view_is_that_of_the_paper_option(trained_cvs, server, tmp_path):
+    write_picture(tmp_path / "still.png", still(5000, 100, 10))
+    (shot,) = zoo.find_highlights(tmp_path / "still.png", trained_cvs, paper=True, aspect="4:3").shots
+    with serving.Client(server.address, "served") as client:
+        ((yaw, pitch, fov),) = client.predict("view_bytes", panorama=[(tmp_path / "still.png").read_bytes()])[
+            "best_view"
+        ]
+    assert miss(shot.path[0], (yaw, pitch)) < 1
+    assert shot.path[0].fov == pytest.approx(fov, abs=1)
+
+
+def test_a_server_gives_the_same_shots(video, plan, server):
+    served = zoo.find_highlights(video, model="served", count=2, server=server.address)
     assert [(shot.start, shot.end) for shot in served.shots] == [(shot.start, shot.end) for shot in plan.shots]
     for ours, theirs in zip(plan.shots, served.shots, strict=True):
         assert all(miss(theirs.view_at(key.time), (key.yaw, key.pitch)) < 1 for key in ours.path)
