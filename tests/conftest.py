@@ -1,4 +1,6 @@
+import contextlib
 import os
+from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -10,6 +12,16 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "trained_cvs" in item.fixturenames:
             item.add_marker("slow")
+
+
+@pytest.fixture(autouse=True)
+def ordinary_priority():
+    """Run as root, the SVT-AV1 encoder leaves its caller at real-time priority, which starves later tests' threads."""
+    yield
+    if hasattr(os, "sched_getscheduler") and os.sched_getscheduler(0) == os.SCHED_FIFO:
+        for thread in Path("/proc/self/task").iterdir():
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setscheduler(int(thread.name), os.SCHED_OTHER, os.sched_param(0))
 
 
 @pytest.fixture(autouse=True)

@@ -74,6 +74,7 @@ def exported(tmp_path_factory):
         smaller = {key: SMALLER.get(key, value) for key, value in config.items()}
         # A base model's demo has the same graphs, and a small part of the backbone's cost.
         is_quick = MODELS[name].weights and not name.endswith("_base")
+        keras.utils.set_random_seed(0)
         model = zoo.load(name) if is_quick else zoo.create(name, **smaller)
         graphs, sessions, keras_results = [], [], []
         with pytest.MonkeyPatch.context() as patch:
@@ -102,7 +103,8 @@ def kept(make, made):
 def assert_agree(found, expected, batch):
     assert found.keys() == expected.keys()
     for key in expected.keys() - {"best_view"}:
-        np.testing.assert_allclose(found[key], expected[key][:batch], rtol=0, atol=1e-4, err_msg=key)
+        # Sizes in degrees reach the hundreds, where float32's own rounding is near 1e-4.
+        np.testing.assert_allclose(found[key], expected[key][:batch], rtol=1e-5, atol=1e-4, err_msg=key)
     for item, view in enumerate(found.get("best_view", ())):
         if not np.array_equal(view, expected["best_view"][item]):
             # Where windows tie, either is right.
