@@ -80,7 +80,10 @@ def level_frame(up: np.ndarray) -> np.ndarray:
 
 
 def turned(panorama: np.ndarray, camera: np.ndarray, method: int = cv2.INTER_LINEAR) -> np.ndarray:
-    """The panorama that a camera with this rotation (3, 3) would take. With no turn, the same array comes back."""
+    """The panorama that shows in each direction `v` what this one shows in `camera @ v`, for any matrix (3, 3).
+
+    For a rotation, that is what a camera so turned would take. With no turn, the same array comes back.
+    """
     if np.array_equal(camera, _NO_TURN):
         return panorama
     size = panorama.shape[1], panorama.shape[0]

@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from pano360.coordinates import grid_angles, rotation
-from pano360.coverage import Coverage
-from pano360.sampling import panorama_map
+from pano360.source.tilt import turned
 
 Labelled = tuple[np.ndarray, np.ndarray]
 """An RGB uint8 panorama, and its float32 map on a grid of any size."""
@@ -48,7 +47,7 @@ class PanoramaAugmentation:
         across, along = random.lognormal(0, self.stretch, 2)
         before, after = (rotation(yaw, 0) for yaw in random.uniform(-180, 180, 2))
         warp = before @ np.diag([across * random.choice([-1, 1]), 1, along]) @ after
-        picture, heat = (_warped(image, warp) for image in labelled)
+        picture, heat = (turned(image, warp) for image in labelled)
         gamma = random.lognormal(0, self.exposure) * random.lognormal(0, self.tint, 3)
         levels = 255 * np.linspace(0, 1, 256)[:, None, None] ** gamma
         graded = cv2.LUT(picture, levels.astype(np.float32))
@@ -59,9 +58,3 @@ class PanoramaAugmentation:
         """For each column, 1 behind the viewer and 0 in front."""
         yaw, _ = grid_angles(1, image.shape[1])
         return np.clip((np.abs(yaw) - 90) / self.fade + 0.5, 0, 1).astype(np.float32)
-
-
-def _warped(image: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """The panorama that shows in each direction `v` what this one shows in `matrix @ v`."""
-    size = image.shape[1], image.shape[0]
-    return panorama_map(Coverage(), size, size, matrix).apply(image)
